@@ -1,3 +1,6 @@
 //! A merge queue for coding agents that work in git worktrees.
 
+pub mod base;
+pub mod cli;
+pub mod git;
 pub mod queue;

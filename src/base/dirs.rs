@@ -1,0 +1,81 @@
+//! Where weir keeps things outside a repository, and how it makes and deletes folders.
+
+use std::fs::{self, DirBuilder, Permissions};
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::path::{Component, Path, PathBuf};
+
+use super::{Error, IoContext, Result};
+
+/// weir's folder in the user's cache: `$XDG_CACHE_HOME/weir` or `~/.cache/weir`.
+pub fn cache() -> Result<PathBuf> {
+    user_dir("XDG_CACHE_HOME", ".cache")
+}
+
+/// weir's folder in the user's configuration: `$XDG_CONFIG_HOME/weir` or `~/.config/weir`.
+pub fn config() -> Result<PathBuf> {
+    user_dir("XDG_CONFIG_HOME", ".config")
+}
+
+fn user_dir(variable: &str, under_home: &str) -> Result<PathBuf> {
+    std::env::var_os(variable)
+        .map(PathBuf::from)
+        .filter(|dir| dir.is_absolute())
+        .or_else(|| Some(std::env::home_dir()?.join(under_home)))
+        .map(|dir| dir.join("weir"))
+        .ok_or_else(|| {
+            Error::refused("no-home", format!("there is no home folder; set HOME or {variable}"))
+        })
+}
+
+/// Creates a folder, and any missing parents, open to their owner only.
+pub fn create_private(path: &Path) -> Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path).on("create", path)
+}
+
+/// Deletes whatever is at `path`, read-only folders included. Links are not followed.
+pub fn delete(path: &Path) -> Result<()> {
+    let deleted = match path.symlink_metadata() {
+        Ok(found) if found.is_dir() => fs::remove_dir_all(path).or_else(|_| {
+            make_writable(path);
+            fs::remove_dir_all(path)
+        }),
+        Ok(_) => fs::remove_file(path),
+        Err(error) => Err(error),
+    };
+    if_present(deleted).map(drop).on("delete", path)
+}
+
+/// Lets the owner change every folder under `path`; Go's module cache, for one, is read-only.
+pub fn make_writable(path: &Path) {
+    let _ = fs::set_permissions(path, Permissions::from_mode(0o700));
+    for entry in fs::read_dir(path).into_iter().flatten().flatten() {
+        if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+            make_writable(&entry.path());
+        }
+    }
+}
+
+/// Turns "not found" into `None`.
+pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            Ok(None)
+        }
+        other => other.map(Some),
+    }
+}
+
+/// Makes a path absolute and resolves the links in as much of it as exists.
+pub fn resolve(path: &Path) -> Result<PathBuf> {
+    let mut resolved = PathBuf::new();
+    for component in std::path::absolute(path).on("resolve", path)?.components() {
+        if component == Component::ParentDir {
+            resolved.pop();
+        } else {
+            resolved.push(component);
+            resolved = resolved.canonicalize().unwrap_or(resolved);
+        }
+    }
+    Ok(resolved)
+}

@@ -1,0 +1,42 @@
+//! Locks between processes, which the kernel frees when their holder dies.
+
+use std::fs::{File, TryLockError};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
+
+use super::{IoContext, Result, dirs};
+
+/// An exclusive lock on a file, held until the value and every copy of its descriptor are gone.
+#[derive(Debug)]
+pub struct Lock(File);
+
+impl Lock {
+    /// Waits for the lock, creating its file and folder if need be.
+    pub fn acquire(path: &Path) -> Result<Self> {
+        let file = open(path)?;
+        file.lock().on("lock", path)?;
+        Ok(Self(file))
+    }
+
+    /// Takes the lock, or returns `None` if someone holds it.
+    pub fn try_acquire(path: &Path) -> Result<Option<Self>> {
+        let file = open(path)?;
+        match file.try_lock() {
+            Ok(()) => Ok(Some(Self(file))),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(cause)) => Err(cause).on("lock", path),
+        }
+    }
+
+    /// A descriptor with which a child process can keep the lock after this one has died.
+    pub fn share(&self) -> Result<File> {
+        self.0.try_clone().trying_to("share a lock")
+    }
+}
+
+fn open(path: &Path) -> Result<File> {
+    if let Some(folder) = path.parent() {
+        dirs::create_private(folder)?;
+    }
+    File::options().append(true).create(true).mode(0o600).open(path).on("open", path)
+}

@@ -1,0 +1,19 @@
+//! Typed calls to the git executable. No other module spawns git.
+
+mod call;
+mod names;
+mod objects;
+mod refs;
+mod repo;
+mod status;
+mod trees;
+mod worktrees;
+
+pub use call::Git;
+pub use names::{Branch, Oid};
+pub use objects::{Commit, Objects, Person};
+pub use refs::{PreparedUpdate, RefEdit};
+pub use repo::{Checkout, Config, Repo, check_version};
+pub use status::{Status, StatusEntry, Untracked};
+pub use trees::{Change, Merge, Mode, TreeEntry};
+pub use worktrees::Worktree;

@@ -1,0 +1,116 @@
+//! Object ids and branch names.
+
+use std::ffi::{OsStr, OsString};
+use std::fmt;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+
+use bstr::{BString, ByteSlice};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize, Serializer};
+
+use crate::base::{Error, Result, text};
+
+/// The full SHA-1 or SHA-256 name of a git object.
+#[derive(
+    Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(transparent)]
+pub struct Oid(String);
+
+impl Oid {
+    /// Reads an id as git prints it.
+    pub fn parse(printed: &[u8]) -> Result<Self> {
+        match printed.trim_ascii() {
+            id if matches!(id.len(), 40 | 64) && id.iter().all(u8::is_ascii_hexdigit) => {
+                Ok(Self(id.to_str_lossy().into()))
+            }
+            other => Err(unexpected("an object id", other)),
+        }
+    }
+
+    /// The id in hex.
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    /// The first digits, for people.
+    pub fn short(&self) -> &str {
+        self.0.get(..8).unwrap_or(&self.0)
+    }
+
+    /// Whether this is the all-zero id that stands for "none".
+    pub fn is_null(&self) -> bool {
+        self.0.bytes().all(|digit| digit == b'0')
+    }
+}
+
+impl fmt::Display for Oid {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl AsRef<OsStr> for Oid {
+    fn as_ref(&self) -> &OsStr {
+        self.0.as_ref()
+    }
+}
+
+/// A branch's name without `refs/heads/`. It need not be UTF-8, and may begin with a dash.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, JsonSchema)]
+#[schemars(with = "String")]
+pub struct Branch(BString);
+
+impl Branch {
+    /// A branch of this name, whether or not it exists.
+    pub fn new(name: impl AsRef<OsStr>) -> Self {
+        Self(name.as_ref().as_bytes().into())
+    }
+
+    /// The branch that a full ref names, if it is one.
+    pub fn from_ref(full: &[u8]) -> Option<Self> {
+        full.strip_prefix(b"refs/heads/").map(|name| Self(name.into()))
+    }
+
+    /// The full ref, which no git command can mistake for an option or a tag.
+    pub fn to_ref(&self) -> OsString {
+        self.under("refs/heads/")
+    }
+
+    /// The name behind a prefix, such as `refs/remotes/origin/`.
+    pub fn under(&self, prefix: &str) -> OsString {
+        OsString::from_vec([prefix.as_bytes(), &self.0].concat())
+    }
+
+    /// The name's bytes.
+    pub fn as_bytes(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+impl AsRef<OsStr> for Branch {
+    fn as_ref(&self) -> &OsStr {
+        OsStr::from_bytes(&self.0)
+    }
+}
+
+impl fmt::Display for Branch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&text::one_line(&self.0))
+    }
+}
+
+impl Serialize for Branch {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(&self.0)
+    }
+}
+
+/// The error for output that does not have the form that git documents.
+pub(super) fn unexpected(wanted: &str, printed: &[u8]) -> Error {
+    let start = printed.get(..200).unwrap_or(printed).as_bstr();
+    Error::operational(
+        "git-output",
+        format!("expected {wanted} from git, but it printed {start:?}"),
+    )
+}

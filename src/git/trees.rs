@@ -1,0 +1,132 @@
+//! Lists, compares and merges trees.
+
+use std::path::PathBuf;
+
+use bstr::ByteSlice;
+
+use super::call::fields;
+use super::names::unexpected;
+use super::{Git, Oid};
+use crate::base::{Result, text};
+
+/// What kind of thing a tree holds at a path.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    /// A plain file.
+    File,
+    /// An executable file.
+    Executable,
+    /// A symbolic link.
+    Link,
+    /// A submodule's commit.
+    Submodule,
+}
+
+impl Mode {
+    fn parse(octal: &[u8]) -> Option<Self> {
+        match octal {
+            b"000000" => None,
+            b"100755" => Some(Self::Executable),
+            b"120000" => Some(Self::Link),
+            b"160000" => Some(Self::Submodule),
+            _ => Some(Self::File),
+        }
+    }
+}
+
+/// A file of a tree.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TreeEntry {
+    /// Its path from the top.
+    pub path: PathBuf,
+    /// Its kind.
+    pub mode: Mode,
+    /// Its blob, or a submodule's commit.
+    pub id: Oid,
+}
+
+/// A path at which two trees differ.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Change {
+    /// The path from the top.
+    pub path: PathBuf,
+    /// What the first tree has there, if anything.
+    pub old: Option<(Mode, Oid)>,
+    /// What the second tree has there, if anything.
+    pub new: Option<(Mode, Oid)>,
+}
+
+/// The result of merging two commits.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Merge {
+    /// They merge, to this tree.
+    Clean(Oid),
+    /// They conflict at these paths.
+    Conflict(Vec<PathBuf>),
+    /// They have no commit in common.
+    Unrelated,
+}
+
+impl Git {
+    /// Every file of a commit or tree.
+    pub fn list_tree(&self, tree: &Oid) -> Result<Vec<TreeEntry>> {
+        parse_tree(&self.call("ls-tree -r -z --full-tree").arg(tree).run()?)
+    }
+
+    /// The paths that differ between two commits or trees; a rename is a deletion and an addition.
+    pub fn diff(&self, old: &Oid, new: &Oid) -> Result<Vec<Change>> {
+        parse_diff(
+            &self
+                .call("diff-tree -r -z --no-renames --ignore-submodules=none")
+                .args([old, new])
+                .arg("--")
+                .run()?,
+        )
+    }
+
+    /// Merges two commits without touching any checkout. Attributes come from this work tree.
+    pub fn merge(&self, ours: &Oid, theirs: &Oid) -> Result<Merge> {
+        let git = self.clone().with_config(&["merge.renames=true"]);
+        let mut call =
+            git.call("merge-tree --write-tree -z --name-only --no-messages").args([ours, theirs]);
+        let output = call.output()?;
+        let mut printed = fields(&output.stdout).take_while(|field| !field.is_empty());
+        match (output.status.code(), printed.next()) {
+            (Some(0), Some(tree)) => Ok(Merge::Clean(Oid::parse(tree)?)),
+            (Some(1), Some(_)) => {
+                Ok(Merge::Conflict(printed.map(|path| text::path_of(path).to_owned()).collect()))
+            }
+            _ if output.stderr.contains_str("unrelated histories") => Ok(Merge::Unrelated),
+            _ => Err(call.failure(&output)),
+        }
+    }
+}
+
+pub(super) fn parse_tree(listing: &[u8]) -> Result<Vec<TreeEntry>> {
+    let entry = |field: &[u8]| {
+        let (facts, path) = field.split_once_str("\t")?;
+        let mut facts = facts.split_str(" ");
+        let (mode, id) = (Mode::parse(facts.next()?)?, Oid::parse(facts.nth(1)?).ok()?);
+        Some(TreeEntry { path: text::path_of(path).to_owned(), mode, id })
+    };
+    fields(listing)
+        .map(|field| entry(field).ok_or_else(|| unexpected("a tree entry", field)))
+        .collect()
+}
+
+pub(super) fn parse_diff(listing: &[u8]) -> Result<Vec<Change>> {
+    let side =
+        |mode, id| Mode::parse(mode).map(|mode| Oid::parse(id).map(|id| (mode, id))).transpose();
+    let mut fields = fields(listing);
+    let mut changes = Vec::new();
+    while let Some(facts) = fields.next() {
+        let words: Vec<_> = facts.strip_prefix(b":").unwrap_or_default().split_str(" ").collect();
+        let (&[old_mode, new_mode, old_id, new_id, _], Some(path)) = (&words[..], fields.next())
+        else {
+            return Err(unexpected("a changed path", facts));
+        };
+        let path = text::path_of(path).to_owned();
+        changes.push(Change { path, old: side(old_mode, old_id)?, new: side(new_mode, new_id)? });
+    }
+    Ok(changes)
+}

@@ -1,0 +1,5 @@
+//! The real executables, on real git.
+
+#![allow(clippy::unwrap_used)]
+
+mod lab;
