@@ -1,0 +1,107 @@
+//! The case against a submission: whether it is proven, and what it still lacks.
+
+use std::collections::BTreeMap;
+
+use super::board::{Board, Seat};
+use super::rule::{self, Run};
+use super::trial::{Moment, Trial};
+use super::{Action, CheckId, Evidence};
+use crate::queue::SubmissionId;
+
+/// The failures of one check that count against one submission.
+pub(super) struct Case<'a> {
+    pub seat: Seat,
+    pub check: CheckId,
+    id: SubmissionId,
+    failures: Vec<&'a Trial>,
+    /// The target's real passes of the check.
+    passes: Vec<Run>,
+}
+
+/// The runs that a case needs beyond those under way.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Lack {
+    /// Whether the target must pass first.
+    pub vouch: bool,
+    /// How many more times the submission must fail alone.
+    pub failures: u32,
+}
+
+/// The strongest case against each entry that has one and depends on nothing undecided.
+pub(super) fn open_cases<'a>(board: &Board<'a>) -> Vec<Case<'a>> {
+    let trials = board.evidence.trials();
+    let mut counted: BTreeMap<_, BTreeMap<_, Vec<_>>> = BTreeMap::new();
+    for trial in trials {
+        if let (Some(id), Some(check)) = (rule::accused(trial), trial.failed_check()) {
+            counted.entry(id).or_default().entry(check).or_default().push(trial);
+        }
+    }
+    let of_target: Vec<_> = trials.iter().filter(|t| t.is_of_target()).collect();
+    let strongest = |(id, by_check): (SubmissionId, BTreeMap<CheckId, Vec<&'a Trial>>)| {
+        let seat = board.seat(id).filter(|&seat| board.entry(seat).after.is_empty())?;
+        let cases = by_check.into_iter().map(|(check, failures)| {
+            let passes =
+                of_target.iter().filter(|t| t.really_passed(check)).map(|t| Run::of(t)).collect();
+            Case { seat, check, id, failures, passes }
+        });
+        cases.max_by_key(|case| (case.proof(board.retries).is_some(), case.failures.len()))
+    };
+    counted.into_iter().filter_map(strongest).collect()
+}
+
+impl Case<'_> {
+    /// The verdict, if the rule of evidence is met.
+    pub fn blame(&self, board: &Board) -> Option<Action> {
+        let trial = self.proof(board.retries)?.id;
+        Some(Action::Blame { id: self.id, trial, clashed_with: self.clashed_with(board.evidence) })
+    }
+
+    /// What is missing even if the target passes, and the submission fails, in all of `running`.
+    pub fn lack(&self, board: &Board, running: &[&Trial]) -> Option<Lack> {
+        let accusing = running.iter().filter(|t| rule::accused(t) == Some(self.id));
+        let mut failures: Vec<_> =
+            self.failures.iter().chain(accusing).map(|t| Run::of(t)).collect();
+        let mut passes = self.passes.clone();
+        passes.extend(running.iter().filter(|t| t.is_of_target()).map(|t| Run::of(t)));
+        if rule::conviction(&failures, &passes, board.retries).is_some() {
+            return None;
+        }
+        let on = Some(board.evidence.tip());
+        let vouch = !passes
+            .iter()
+            .any(|pass| pass.on == on && failures.iter().any(|f| f.ended < pass.began));
+        if vouch {
+            passes.push(Run { on, began: Moment(Moment::FUTURE.0 - 1), ended: Moment::FUTURE });
+        }
+        if rule::conviction(&failures, &passes, board.retries).is_some() {
+            return Some(Lack { vouch, failures: 0 });
+        }
+        failures.push(Run { on, began: Moment::FUTURE, ended: Moment::FUTURE });
+        let counted = u32::try_from(failures.len() - 1).unwrap_or(u32::MAX);
+        Some(Lack { vouch, failures: board.retries.saturating_sub(counted) + 1 })
+    }
+
+    fn proof(&self, retries: u32) -> Option<&Trial> {
+        let failures: Vec<_> = self.failures.iter().map(|t| Run::of(t)).collect();
+        rule::conviction(&failures, &self.passes, retries).map(|index| self.failures[index])
+    }
+
+    /// Landed work that was in every failure and in no pass, or else that a failure's output names.
+    fn clashed_with(&self, evidence: &Evidence) -> Vec<SubmissionId> {
+        let passes: Vec<_> =
+            evidence.trials().iter().filter(|t| t.passed() && t.open.contains(&self.id)).collect();
+        let mut clashed = Vec::new();
+        for decision in evidence.decisions() {
+            let Some(made) = decision.made else { continue };
+            clashed.extend(decision.ids.iter().filter(|id| {
+                let holds = |trial: &&Trial| made <= trial.tip || trial.members.contains(id);
+                let pointed_at = match passes[..] {
+                    [] => self.failures.iter().any(|t| t.named().contains(id)),
+                    _ => !passes.iter().any(holds),
+                };
+                pointed_at && self.failures.iter().all(holds)
+            }));
+        }
+        clashed
+    }
+}
