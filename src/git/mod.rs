@@ -1,8 +1,10 @@
 //! Typed calls to the git executable. No other module spawns git.
 
 mod call;
+mod index;
 mod names;
 mod objects;
+mod reach;
 mod refs;
 mod repo;
 mod status;
@@ -10,6 +12,7 @@ mod trees;
 mod worktrees;
 
 pub use call::Git;
+pub use index::{Index, IndexEntry};
 pub use names::{Branch, Oid};
 pub use objects::{Commit, Objects, Person};
 pub use refs::{PreparedUpdate, RefEdit};

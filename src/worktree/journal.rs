@@ -1,0 +1,91 @@
+//! One lock and one journal entry for each worktree path that is being changed.
+//!
+//! The entry is written before the first change and deleted after the last. Whoever next claims
+//! the path and finds an entry knows that its writer died, and settles it.
+
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::files::{self, Raw};
+use super::tool::records;
+use crate::base::lock::Lock;
+use crate::base::{IoContext, Result, dirs, text};
+use crate::git::Repo;
+
+/// What a process set out to do to a worktree.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "operation", rename_all = "kebab-case")]
+pub enum Intent {
+    /// Remove it, into the kept record of this name.
+    Remove { kept: String },
+}
+
+#[derive(Serialize, Deserialize)]
+struct Entry {
+    path: Raw,
+    #[serde(flatten)]
+    intent: Intent,
+}
+
+/// The sole right to change the worktree at a path.
+#[derive(Debug)]
+pub struct Claim {
+    pub path: PathBuf,
+    lock_file: PathBuf,
+    _lock: Lock,
+}
+
+impl Claim {
+    /// Waits for whoever has the path.
+    pub fn wait(repo: &Repo, path: &Path) -> Result<Self> {
+        let lock_file = lock_file(repo, path);
+        loop {
+            if let Some(claim) = Self::confirm(path, &lock_file, Lock::acquire(&lock_file)?)? {
+                return Ok(claim);
+            }
+        }
+    }
+
+    /// Lock files are deleted after use, so a lock counts only if its file still has the name.
+    fn confirm(path: &Path, lock_file: &Path, lock: Lock) -> Result<Option<Self>> {
+        let held = lock.share()?.metadata().on("read", lock_file)?;
+        let current = lock_file.metadata().is_ok_and(|named| named.ino() == held.ino());
+        Ok(current.then(|| Self { path: path.into(), lock_file: lock_file.into(), _lock: lock }))
+    }
+
+    /// What a process that died had set out to do here.
+    pub fn unfinished(&self) -> Result<Option<Intent>> {
+        Ok(files::read_record(&self.entry())?.map(|entry: Entry| entry.intent))
+    }
+
+    /// Notes what is about to be done.
+    pub fn begin(&self, intent: Intent) -> Result<()> {
+        files::write_record(&self.entry(), &Entry { path: Raw::new(&self.path), intent })
+    }
+
+    /// Notes that nothing is half done.
+    pub fn end(&self) -> Result<()> {
+        dirs::delete(&self.entry())
+    }
+
+    fn entry(&self) -> PathBuf {
+        self.lock_file.with_extension("json")
+    }
+}
+
+impl Drop for Claim {
+    fn drop(&mut self) {
+        let _ = std::fs::remove_file(&self.lock_file);
+    }
+}
+
+fn folder(repo: &Repo) -> PathBuf {
+    records(repo).join("journal")
+}
+
+fn lock_file(repo: &Repo, path: &Path) -> PathBuf {
+    folder(repo).join(text::fingerprint([path.as_os_str().as_bytes()])).with_extension("lock")
+}

@@ -1,0 +1,291 @@
+//! Removes a worktree without losing anything.
+//!
+//! Under the path's claim: safety check, release, `pre-remove`, check again, keep aside, remove,
+//! `post-remove`. The worktree goes in one rename. Up to there a crash is rolled back, and from
+//! there on it is finished, by whoever next claims the path.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use bstr::ByteSlice;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::files::{self, Raw};
+use super::hooks::{Hook, Subject};
+use super::journal::{Claim, Intent};
+use super::kept::{Kept, Record};
+use super::plan::{Grounds, Plan};
+use super::safety::refusal;
+use super::tool::{is_present, records, registered};
+use super::{Tool, jobs};
+use crate::base::lock::Lock;
+use crate::base::{Error, IoContext, Result, crash, dirs, ports, text};
+use crate::git::{Branch, Checkout, Oid, RefEdit};
+
+/// Who deletes the folder.
+#[derive(Clone, Copy)]
+pub enum Remover<'a> {
+    /// weir itself.
+    Own,
+    /// Another tool, which must leave the branch alone.
+    Outside(&'a dyn Fn() -> Result<()>),
+}
+
+/// A worktree that is gone.
+#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
+pub struct Removed {
+    /// Where it was.
+    #[serde(serialize_with = "text::lossy_path")]
+    pub path: PathBuf,
+    /// The branch that it had checked out.
+    pub branch: Option<Branch>,
+    /// Whether the branch went with it.
+    pub branch_deleted: bool,
+    /// The name under which `weir worktree restore` brings it back; null if another process removed it.
+    pub name: Option<String>,
+    /// The same name, if files or commits were kept that exist nowhere else.
+    pub kept_aside: Option<String>,
+}
+
+impl Tool<'_> {
+    /// Removes a worktree whose `head` has landed, and its branch. After an error it is still there.
+    pub fn remove_landed(
+        &self,
+        place: &Checkout,
+        head: &Oid,
+        remover: Remover<'_>,
+    ) -> Result<Removed> {
+        let claim = Claim::wait(&self.repo, &place.path)?;
+        let finished = self.settle(&claim)?;
+        if !files::exists(&place.path) {
+            return Ok(finished.unwrap_or_else(|| nothing_left(&claim)));
+        }
+        self.remove_claimed(&claim, place, Grounds::Landed(head), remover)
+    }
+
+    /// Waits for whoever is removing the worktree at a path, and finishes what a crash has left.
+    pub fn finish_removal(&self, path: &Path) -> Result<Removed> {
+        let claim = Claim::wait(&self.repo, path)?;
+        Ok(self.settle(&claim)?.unwrap_or_else(|| nothing_left(&claim)))
+    }
+
+    fn settle(&self, claim: &Claim) -> Result<Option<Removed>> {
+        match claim.unfinished()? {
+            Some(Intent::Remove { kept }) => self.settle_removal(claim, &kept),
+            None => Ok(None),
+        }
+    }
+
+    pub(super) fn remove_claimed(
+        &self,
+        claim: &Claim,
+        place: &Checkout,
+        grounds: Grounds<'_>,
+        remover: Remover<'_>,
+    ) -> Result<Removed> {
+        let (plan, port_base) = self.prepare(place, grounds)?;
+        let kept = Kept::new(&self.repo, self.record(place, &plan, port_base));
+        claim.begin(Intent::Remove { kept: kept.name.clone() })?;
+        crash::point("remove-journaled");
+        let taken = self.take_away(place, &plan, &kept, remover);
+        if !has_left(&kept) {
+            self.warn_if_failed(roll_back(claim, &kept));
+            let stayed = || format!("{} is still there after its removal", place.path.display());
+            return Err(taken.err().unwrap_or_else(|| Error::operational("not-removed", stayed())));
+        }
+        self.warn_if_failed(taken);
+        crash::point("remove-moved");
+        Ok(self.finish(claim, &kept))
+    }
+
+    /// Checks, releases, runs `pre-remove`, and checks again if that could have changed anything.
+    fn prepare(&self, place: &Checkout, grounds: Grounds<'_>) -> Result<(Plan, Option<u16>)> {
+        let mut plan = self.plan(place, grounds)?;
+        crash::point("remove-checked");
+        if !plan.present {
+            self.warn_if_failed(self.tenancy.release(place));
+            return Ok((plan, None));
+        }
+        let [before, after] = [Hook::PreRemove, Hook::PostRemove].map(|it| self.hook(it).is_some());
+        let port_base = (before || after).then(|| port_base(place)).transpose()?;
+        let commands_run = before || self.tenancy.release_runs_command();
+        let snapshot = commands_run.then(|| plan.snapshot(place));
+        self.tenancy.release(place)?;
+        crash::point("remove-released");
+        let subject = Subject { path: &place.path, branch: plan.branch.as_ref(), port_base };
+        self.run_hook(Hook::PreRemove, &subject)?;
+        crash::point("remove-hooked");
+        if let Some(snapshot) = snapshot {
+            plan = self.plan(place, grounds)?;
+            if plan.snapshot(place) != snapshot {
+                let cause = "changed while it was being removed";
+                return Err(refusal("worktree-changed", &place.path, cause, "See what did that."));
+            }
+        }
+        Ok((plan, port_base))
+    }
+
+    fn record(&self, place: &Checkout, plan: &Plan, port_base: Option<u16>) -> Record {
+        Record {
+            removed_at: jiff::Timestamp::now(),
+            path: Raw::new(&place.path),
+            admin: Raw::new(place.git_dir.file_name().unwrap_or_default()),
+            head: plan.head.clone(),
+            branch: plan.branch.as_ref().map(Raw::new),
+            delete_branch: plan.delete_branch,
+            unfinished: plan.contents.has_work(),
+            notable: plan.notable,
+            cache: self.settings.cache.lines().to_vec(),
+            port_base,
+            attempt: self.manifest().at(&place.path).ok().flatten(),
+            deleted: None,
+        }
+    }
+
+    fn take_away(
+        &self,
+        place: &Checkout,
+        plan: &Plan,
+        kept: &Kept,
+        remover: Remover<'_>,
+    ) -> Result<()> {
+        kept.save()?;
+        kept.pin(&plan.pins)?;
+        if matches!(remover, Remover::Outside(_)) {
+            files::mirror(&place.git_dir, &kept.admin(), &files::link_or_copy)?;
+            dirs::delete(&kept.admin().join("index"))?;
+            for path in plan.contents.survey.precious.iter().chain(&plan.contents.submodules) {
+                let copy = kept.files().join(path);
+                files::create_parents(&copy)?;
+                files::mirror(&place.path.join(path), &copy, &files::link_or_copy)?;
+            }
+        }
+        crash::point("remove-kept");
+        match remover {
+            Remover::Outside(remove) => remove(),
+            Remover::Own if !plan.present => Ok(()),
+            Remover::Own => {
+                let [here, beside] = kept.waiting_rooms();
+                let moved = fs::rename(&place.path, here);
+                moved.or_else(|_| fs::rename(&place.path, beside)).on("remove", &place.path)
+            }
+        }
+    }
+
+    /// Finishes a removal that had taken the folder away, and rolls back any other.
+    pub(super) fn settle_removal(&self, claim: &Claim, name: &str) -> Result<Option<Removed>> {
+        match Kept::open(&self.repo, name)? {
+            Some(kept) if has_left(&kept) => Ok(Some(self.finish(claim, &kept))),
+            Some(kept) => roll_back(claim, &kept).map(|()| None),
+            None => claim.end().map(|()| None),
+        }
+    }
+
+    /// Does all that follows once the folder is gone. A failure is a warning, and stays in the journal.
+    fn finish(&self, claim: &Claim, kept: &Kept) -> Removed {
+        let branch = kept.record.branch.as_ref().map(Raw::branch);
+        let unregistered = self.warn_if_failed(self.unregister(kept));
+        crash::point("remove-unregistered");
+        let deleted = unregistered.and_then(|()| self.warn_if_failed(self.delete_branch(kept)));
+        crash::point("remove-branch-deleted");
+        self.warn_if_failed(self.manifest().forget(&claim.path));
+        crash::point("remove-unlisted");
+        if deleted.is_some() {
+            let port_base = kept.record.port_base;
+            let subject = Subject { path: &claim.path, branch: branch.as_ref(), port_base };
+            self.warn_if_failed(self.run_hook(Hook::PostRemove, &subject));
+            self.warn_if_failed(jobs::start(jobs::SIFT, &self.repo, &[kept.name.as_ref()]));
+            self.warn_if_failed(claim.end());
+        }
+        Removed {
+            path: claim.path.clone(),
+            branch,
+            branch_deleted: deleted == Some(true),
+            name: Some(kept.name.clone()),
+            kept_aside: kept.record.notable.then(|| kept.name.clone()),
+        }
+    }
+
+    /// Takes the admin folder out of git's sight, in one step.
+    fn unregister(&self, kept: &Kept) -> Result<()> {
+        let place = kept.place();
+        // Its name may have passed to a new worktree since a crash.
+        if registered(place.git_dir.clone()).as_ref() != Some(&place) || is_present(&place) {
+            return Ok(());
+        }
+        let _registry = self.lock_registry()?;
+        dirs::delete(&kept.admin())?;
+        fs::rename(&place.git_dir, kept.admin()).on("move", &place.git_dir)
+    }
+
+    /// Keeps other weir processes from adding or dropping a worktree, at which git can stumble.
+    pub(super) fn lock_registry(&self) -> Result<Lock> {
+        Lock::acquire(&records(&self.repo).join("registry.lock"))
+    }
+
+    /// Deletes the branch if it is due and has not moved. Returns whether it is gone.
+    fn delete_branch(&self, kept: &Kept) -> Result<bool> {
+        let Record { delete_branch: true, branch: Some(branch), head: Some(head), .. } =
+            &kept.record
+        else {
+            return Ok(false);
+        };
+        // After a crash, a new worktree at the same path may have taken the branch.
+        Ok(!files::exists(&kept.place().path) && self.delete_branch_at(&branch.branch(), head)?)
+    }
+
+    /// Deletes a branch and its settings if it points at `head`. Returns whether it is gone.
+    pub(super) fn delete_branch_at(&self, branch: &Branch, head: &Oid) -> Result<bool> {
+        let git = self.repo.git();
+        let edit = RefEdit { name: branch.to_ref(), new: None, old: Some(head.clone()) };
+        if let Err(error) = git.edit_refs(&[edit], "weir: remove worktree") {
+            match git.resolve(branch.to_ref())? {
+                Some(tip) if tip == *head => drop(self.warn_if_failed::<()>(Err(error))),
+                Some(_) => {}
+                None => return Ok(true),
+            }
+            return Ok(false);
+        }
+        let section = [b"[branch \"", branch.as_bytes(), b"\"]"].concat();
+        if fs::read(self.repo.common_dir().join("config")).is_ok_and(|it| it.contains_str(section))
+        {
+            let _registry = self.lock_registry()?;
+            self.warn_if_failed(git.forget_branch_settings(branch));
+        }
+        Ok(true)
+    }
+}
+
+fn nothing_left(claim: &Claim) -> Removed {
+    Removed { path: claim.path.clone(), ..Removed::default() }
+}
+
+/// The place's block of ports, which is noted so that a second try tells hooks the same one.
+fn port_base(place: &Checkout) -> Result<u16> {
+    let note = place.git_dir.join("weir-released-ports");
+    let released = || fs::read_to_string(&note).ok()?.parse().ok();
+    let base = ports::held_by(&place.git_dir).or_else(released);
+    let base = base.map_or_else(|| ports::assign(&place.git_dir), Ok)?;
+    fs::write(&note, base.to_string()).on("write", &note)?;
+    Ok(base)
+}
+
+/// Whether the worktree's folder has been taken away.
+fn has_left(kept: &Kept) -> bool {
+    let sifted = kept.record.deleted.is_some();
+    sifted || kept.unsifted().is_some() || !files::exists(&kept.record.path.path())
+}
+
+/// Calls a removal off. If another tool got halfway, what was kept may be the only copy, and stays.
+fn roll_back(claim: &Claim, kept: &Kept) -> Result<()> {
+    let top = kept.files();
+    let mut copies = walkdir::WalkDir::new(&top).into_iter().flatten();
+    let has_original = |copy: &Path| {
+        copy.strip_prefix(&top).is_ok_and(|path| files::exists(&claim.path.join(path)))
+    };
+    if is_present(&kept.place()) && copies.all(|copy| has_original(copy.path())) {
+        kept.discard()?;
+    }
+    claim.end()
+}

@@ -1,0 +1,166 @@
+//! Looks at what a worktree holds that exists nowhere else, whatever git's configuration hides.
+
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use super::files;
+use super::ignored::{self, Survey, Surveyor};
+use crate::base::patterns::Patterns;
+use crate::base::{Error, Result, process, text};
+use crate::git::{Checkout, Git, Untracked};
+
+/// What a worktree's files hold beyond its commit. Paths are relative to its top.
+#[derive(Debug, Default)]
+pub struct Contents {
+    /// Edited, staged and untracked paths.
+    pub uncommitted: Vec<PathBuf>,
+    /// An operation that is under way, such as "rebase".
+    pub operation: Option<&'static str>,
+    /// The submodules that are checked out.
+    pub submodules: Vec<PathBuf>,
+    /// The submodules with edits or unpushed commits.
+    pub submodule_work: Vec<PathBuf>,
+    /// Its ignored paths, and the repositories within it.
+    pub survey: Survey,
+}
+
+impl Contents {
+    /// Looks, without changing anything.
+    pub fn of(place: &Checkout, cache: &Patterns) -> Result<Self> {
+        let (status, rest) =
+            process::both(|| place.git().status(Untracked::Everything), || Self::unlisted(place));
+        let (status, mut contents) = (status?, rest?);
+        let mut surveyor = Surveyor::new(&place.path, cache);
+        for entry in status.0 {
+            match &entry.code {
+                b"!!" => surveyor.ignored(&entry.path)?,
+                _ if contents.submodule_work.contains(&entry.path) => {}
+                code => {
+                    if code == b"??" {
+                        surveyor.untracked(&entry.path)?;
+                    }
+                    contents.uncommitted.push(entry.path);
+                }
+            }
+        }
+        Ok(Self { survey: surveyor.found, ..contents })
+    }
+
+    /// Finds what `git status` does not list.
+    fn unlisted(place: &Checkout) -> Result<Self> {
+        let index = place.git().index()?;
+        let (submodules, mut hidden): (Vec<_>, Vec<_>) = (index.entries()?.into_iter())
+            .filter(|entry| entry.submodule || entry.hidden)
+            .partition(|entry| entry.submodule);
+        hidden.retain(|entry| files::exists(&place.path.join(entry.path)));
+        let mut contents = Self {
+            uncommitted: place.git().edited_among(&hidden)?,
+            operation: place.operation()?,
+            ..Self::default()
+        };
+        let mut seen = Vec::new();
+        for path in submodules.iter().map(|entry| entry.path) {
+            if let Some(submodule) = Checkout::open(&place.path.join(path))? {
+                contents.submodules.push(path.to_owned());
+                if has_work(&submodule)? {
+                    contents.submodule_work.push(path.to_owned());
+                }
+                seen.push(submodule.git_dir);
+            }
+        }
+        // A submodule that is no longer checked out leaves its commits in the admin folder.
+        let modules = place.git_dir.join("modules");
+        for name in ignored::repositories_in(&modules, Path::new(""))? {
+            let git_dir = modules.join(&name);
+            if !seen.contains(&git_dir)
+                && Git::explicit(&git_dir, &git_dir).has_unpushed_commits()?
+            {
+                contents.submodule_work.push(name);
+            }
+        }
+        Ok(contents)
+    }
+
+    /// Refuses if another repository lies within. Nothing overrides this: someone may be in it.
+    pub fn require_no_repository(&self, top: &Path) -> Result<()> {
+        match &self.survey.repositories[..] {
+            [] => Ok(()),
+            nested => Err(refusal(
+                "nested-repository",
+                top,
+                format!("holds another repository or worktree: {}", listed(nested)),
+                "Move it out, or remove it first.",
+            )),
+        }
+    }
+
+    /// Refuses if there is any unfinished work.
+    pub fn require_no_work(&self, top: &Path) -> Result<()> {
+        let (code, cause, advice) = if let Some(operation) = self.operation {
+            ("dirty", format!("has a {operation} under way"), "Finish it, or abort it.")
+        } else if !self.submodule_work.is_empty() {
+            let cause = format!("has work in a submodule: {}", listed(&self.submodule_work));
+            ("submodule-work", cause, "Commit it and push it there.")
+        } else if !self.uncommitted.is_empty() {
+            let cause =
+                format!("has uncommitted or untracked files: {}", listed(&self.uncommitted));
+            ("dirty", cause, "Commit them, or delete them.")
+        } else {
+            return Ok(());
+        };
+        Err(refusal(code, top, cause, advice))
+    }
+
+    /// Whether there is work that no commit of the repository holds.
+    pub fn has_work(&self) -> bool {
+        self.require_no_work(Path::new("")).is_err()
+    }
+
+    /// A value that changes whenever the unfinished work does.
+    pub fn fingerprint(&self, top: &Path) -> String {
+        const READ_UP_TO: u64 = 8 << 20;
+        let paths = self.uncommitted.iter().chain(&self.submodule_work);
+        let walk = |path| walkdir::WalkDir::new(top.join(path)).sort_by_file_name();
+        text::fingerprint(paths.flat_map(walk).flatten().flat_map(|entry| {
+            let content = match entry.path().symlink_metadata() {
+                Ok(file) if file.is_file() && file.len() <= READ_UP_TO => {
+                    fs::read(entry.path()).unwrap_or_default()
+                }
+                Ok(file) if !file.is_dir() => {
+                    format!("{} {} {}", file.len(), file.ctime(), file.ctime_nsec()).into()
+                }
+                _ => Vec::new(),
+            };
+            [entry.path().as_os_str().as_encoded_bytes().to_vec(), content]
+        }))
+    }
+}
+
+fn has_work(clone: &Checkout) -> Result<bool> {
+    let contents = Contents::of(clone, &Patterns::default())?;
+    Ok(contents.has_work()
+        || !contents.survey.repositories.is_empty()
+        || clone.git().has_unpushed_commits()?)
+}
+
+/// Whether a repository is a plain clone, which can be fetched again.
+pub fn is_pristine(dir: &Path) -> bool {
+    let has_work = match Checkout::open(dir) {
+        Ok(Some(clone)) if clone.git_dir.join("commondir").exists() => Ok(true),
+        Ok(Some(clone)) => has_work(&clone),
+        // A mirror keeps what it fetched in its own branches.
+        _ => Git::bare(dir).config().map(|config| config.get("remote.origin.url").is_none()),
+    };
+    matches!(has_work, Ok(false))
+}
+
+/// The reason for which a worktree stays, and what to do about it.
+pub fn refusal(code: &'static str, top: &Path, cause: impl AsRef<str>, advice: &str) -> Error {
+    let message = format!("{} {}\n{advice}", text::one_line(top.display()), cause.as_ref());
+    Error::refused(code, message.trim_end())
+}
+
+fn listed(paths: &[PathBuf]) -> String {
+    text::some_of(paths.iter().map(|path| path.display()))
+}

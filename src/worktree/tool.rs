@@ -1,0 +1,129 @@
+//! The tool itself, and what it needs to be told by the layers above.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use bstr::ByteSlice;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::base::patterns::Patterns;
+use crate::base::settings::WorktreeSettings;
+use crate::base::{Result, dirs, text};
+use crate::git::{Branch, Checkout, Repo};
+
+/// What the policy says about worktrees. The defaults serve a repository without one.
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    /// The `[worktree]` table.
+    pub worktree: WorktreeSettings,
+    /// Ignored paths that can be rebuilt.
+    pub cache: Patterns,
+    /// The default base. Neither the branch nor a worktree that has it checked out is ever removed.
+    pub target: Option<Branch>,
+}
+
+/// A place's latest submission.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Standing {
+    /// The submission's id.
+    pub id: i64,
+    /// Its state.
+    pub state: String,
+    /// Whether the queue is still at work on it.
+    pub undecided: bool,
+}
+
+/// The queue's hold on a worktree.
+pub trait Tenancy: Sync {
+    /// The place's latest submission.
+    fn standing(&self, place: &Checkout) -> Result<Option<Standing>>;
+
+    /// Frees pins and ports, and runs the policy's `release` command. It can be repeated.
+    fn release(&self, place: &Checkout) -> Result<()>;
+
+    /// Whether a release runs a user's command, after which the worktree must be checked again.
+    fn release_runs_command(&self) -> bool {
+        true
+    }
+}
+
+/// The worktree tool for one repository.
+pub struct Tool<'a> {
+    pub(super) repo: Repo,
+    pub(super) settings: Settings,
+    pub(super) tenancy: Box<dyn Tenancy + 'a>,
+    pub(super) narrate: &'a dyn Fn(&str),
+}
+
+impl<'a> Tool<'a> {
+    /// Makes the tool, which creates nothing yet. `narrate` gets hooks' output and warnings.
+    pub fn new(
+        repo: &Repo,
+        settings: Settings,
+        tenancy: Box<dyn Tenancy + 'a>,
+        narrate: &'a dyn Fn(&str),
+    ) -> Self {
+        Self { repo: repo.clone(), settings, tenancy, narrate }
+    }
+
+    /// A folder to change to: the main worktree or, in a bare repository, the target's.
+    pub fn home(&self) -> PathBuf {
+        let root = self.root();
+        if root != self.repo.common_dir() {
+            return root;
+        }
+        let worktrees = self.repo.worktrees().unwrap_or_default().into_iter();
+        worktrees
+            .filter(|worktree| self.is_target(worktree.branch.as_ref()))
+            .map(|worktree| worktree.path)
+            .find(|path| path.is_dir())
+            .unwrap_or(root)
+    }
+
+    /// The folder that holds `.loop-worktrees`: the main worktree, or else the repository's own.
+    pub(super) fn root(&self) -> PathBuf {
+        let common = self.repo.common_dir();
+        let is_top = |dir: &PathBuf| matches!(Checkout::open(dir), Ok(Some(checkout)) if self.repo.is_main(&checkout));
+        let configured = || {
+            let config = self.repo.git().config().ok()?;
+            dirs::resolve(&common.join(text::path_of(config.get("core.worktree")?))).ok()
+        };
+        let above = common.parent().map(Path::to_owned).filter(is_top);
+        above.or_else(|| configured().filter(is_top)).unwrap_or_else(|| common.to_owned())
+    }
+
+    pub(super) fn is_target(&self, branch: Option<&Branch>) -> bool {
+        branch.is_some() && branch == self.settings.target.as_ref()
+    }
+
+    /// Tells of a failure that does not stop the command.
+    pub(super) fn warn_if_failed<T>(&self, result: Result<T>) -> Option<T> {
+        result.inspect_err(|error| (self.narrate)(&format!("warning: {error}"))).ok()
+    }
+}
+
+/// The tool's own folder among weir's records.
+pub(super) fn records(repo: &Repo) -> PathBuf {
+    repo.state_dir().join("worktrees")
+}
+
+/// Every linked worktree that git has on record, whether or not its folder is there.
+pub(super) fn linked(repo: &Repo) -> Vec<Checkout> {
+    let admins = fs::read_dir(repo.common_dir().join("worktrees")).into_iter().flatten().flatten();
+    let mut linked: Vec<_> = admins.filter_map(|admin| registered(admin.path())).collect();
+    linked.sort_by(|one, other| one.path.cmp(&other.path));
+    linked
+}
+
+/// The worktree that an admin folder points to.
+pub(super) fn registered(git_dir: PathBuf) -> Option<Checkout> {
+    let pointer = fs::read(git_dir.join("gitdir")).ok()?;
+    let dot_git = text::path_of(pointer.trim_end_with(|c| c == '\n' || c == '\r'));
+    Some(Checkout { path: dirs::resolve(git_dir.join(dot_git).parent()?).ok()?, git_dir })
+}
+
+/// Whether the folder is there, and is still this worktree.
+pub(super) fn is_present(place: &Checkout) -> bool {
+    matches!(Checkout::open(&place.path), Ok(Some(found)) if found == *place)
+}
