@@ -94,6 +94,12 @@ impl Call {
         self
     }
 
+    /// Lets git keep a lock for as long as it runs, even if weir dies first.
+    pub fn holding(mut self, lock: &crate::base::lock::Lock) -> Result<Self> {
+        self.command.stdin(lock.share()?);
+        Ok(self)
+    }
+
     /// The command itself, for calls that are talked to or have a time limit.
     pub fn into_command(self) -> Command {
         self.command

@@ -1,6 +1,7 @@
 //! Typed calls to the git executable. No other module spawns git.
 
 mod call;
+mod checkouts;
 mod index;
 mod names;
 mod objects;
@@ -12,6 +13,7 @@ mod trees;
 mod worktrees;
 
 pub use call::Git;
+pub use checkouts::{ForeignCall, Registration, Start, encode_index};
 pub use index::{Index, IndexEntry};
 pub use names::{Branch, Oid};
 pub use objects::{Commit, Objects, Person};

@@ -117,6 +117,9 @@ pub fn mirror(
         return Ok(());
     };
     if found.is_dir() {
+        if !is_folder(to) {
+            dirs::delete(to)?;
+        }
         fs::create_dir_all(to).on("create", to)?;
         for child in children(from)? {
             mirror(&child.path(), &to.join(child.file_name()), copy)?;

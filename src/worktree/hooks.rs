@@ -21,6 +21,16 @@ pub struct Subject<'a> {
     pub port_base: Option<u16>,
 }
 
+impl Subject<'_> {
+    /// Sets a hook's variables. Names reach it in no other way, so they stay text.
+    pub fn describe_to(&self, hook: &mut std::process::Command) {
+        hook.env("WEIR_WORKTREE", self.path)
+            .env("WEIR_BRANCH", self.branch.map(Branch::as_ref).unwrap_or_default())
+            .env_remove(ports::VARIABLE)
+            .envs(self.port_base.map(|base| (ports::VARIABLE, base.to_string())));
+    }
+}
+
 impl Tool<'_> {
     /// The hook's name in the policy and its command, if it has one.
     pub(super) fn hook(&self, hook: Hook) -> Option<(&'static str, &str)> {
@@ -41,11 +51,7 @@ impl Tool<'_> {
             Hook::PostRemove => self.home(),
         };
         let mut command = process::shell(script, &dir);
-        command
-            .env("WEIR_WORKTREE", subject.path)
-            .env("WEIR_BRANCH", subject.branch.map(Branch::as_ref).unwrap_or_default())
-            .env_remove(ports::VARIABLE)
-            .envs(subject.port_base.map(|base| (ports::VARIABLE, base.to_string())));
+        subject.describe_to(&mut command);
         let limit = self.settings.worktree.hook_timeout;
         let output = process::run_hook(&format!("the {name} hook"), &mut command, limit);
         (self.narrate)(&output.map_err(|error| error.phase(name))?);

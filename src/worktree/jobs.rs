@@ -2,12 +2,15 @@
 
 use std::ffi::{OsStr, OsString};
 
+use super::fill;
 use super::kept::{self, Kept};
 use crate::base::{Result, process};
 use crate::git::Repo;
 
-/// Sifts a removed worktree: takes the record's name.
-pub(super) const SIFT: &str = "worktree-sift";
+/// Sifts the removed worktrees that it is given, and now and then looks after all the others.
+pub(super) const MAINTAIN: &str = "worktree-maintain";
+/// Prepares a spare.
+pub(super) const RESTOCK: &str = "worktree-restock";
 
 /// Starts a job for a repository.
 pub(super) fn start(job: &str, repo: &Repo, args: &[&OsStr]) -> Result<()> {
@@ -18,20 +21,20 @@ pub(super) fn start(job: &str, repo: &Repo, args: &[&OsStr]) -> Result<()> {
 /// Runs one of the tool's background jobs; `None` if it has none of that name.
 pub fn run_job(name: &str, args: &[OsString]) -> Option<Result<()>> {
     let job: fn(&Repo, &[OsString]) -> Result<()> = match name {
-        SIFT => sift,
+        MAINTAIN => maintain,
+        RESTOCK => fill::prepare_spare,
         _ => return None,
     };
     let (common_dir, args) = args.split_first()?;
     let _ = rustix::process::setpriority_process(None, 19);
+    // Linux weighs sessions against each other before it weighs their processes.
+    let _ = std::fs::write("/proc/self/autogroup", "19");
     Some(job(&Repo::at(common_dir), args))
 }
 
-fn sift(repo: &Repo, names: &[OsString]) -> Result<()> {
-    for name in names {
-        let kept = Kept::open(repo, &name.to_string_lossy())?;
-        if let Some((mut kept, _lock)) = kept.map(Kept::lock).transpose()?.flatten() {
-            kept.sift()?;
-        }
-    }
-    kept::expire_now_and_then(repo)
+fn maintain(repo: &Repo, names: &[OsString]) -> Result<()> {
+    let sifted = names.iter().try_for_each(|name| {
+        Kept::open(repo, &name.to_string_lossy())?.map_or(Ok(()), Kept::maintain)
+    });
+    kept::maintain_now_and_then(repo).and(sifted)
 }

@@ -9,16 +9,21 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::build::Creation;
 use super::files::{self, Raw};
 use super::tool::records;
 use crate::base::lock::Lock;
-use crate::base::{IoContext, Result, dirs, text};
+use crate::base::{Cleanup, Error, IoContext, Result, dirs, text};
 use crate::git::Repo;
 
 /// What a process set out to do to a worktree.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "operation", rename_all = "kebab-case")]
 pub enum Intent {
+    /// Put it on record and give it its files.
+    Create(Creation),
+    /// List it and run its hooks, now that it has its files.
+    SetUp(Creation),
     /// Remove it, into the kept record of this name.
     Remove { kept: String },
 }
@@ -47,6 +52,18 @@ impl Claim {
                 return Ok(claim);
             }
         }
+    }
+
+    /// Takes the path, or fails with `worktree-busy` if another process has it.
+    pub fn now(repo: &Repo, path: &Path) -> Result<Self> {
+        let lock_file = lock_file(repo, path);
+        while let Some(lock) = Lock::try_acquire(&lock_file)? {
+            if let Some(claim) = Self::confirm(path, &lock_file, lock)? {
+                return Ok(claim);
+            }
+        }
+        let message = format!("another process is creating or removing {}", path.display());
+        Err(Error::operational("worktree-busy", message).phase("lock").cleanup(Cleanup::NotNeeded))
     }
 
     /// Lock files are deleted after use, so a lock counts only if its file still has the name.
@@ -80,6 +97,14 @@ impl Drop for Claim {
     fn drop(&mut self) {
         let _ = std::fs::remove_file(&self.lock_file);
     }
+}
+
+/// The paths at which something has been begun and not ended.
+pub fn unfinished_paths(repo: &Repo) -> Result<Vec<PathBuf>> {
+    let files = files::children(&folder(repo))?.into_iter().map(|file| file.path());
+    let entries = files.filter(|file| file.extension().is_some_and(|it| it == "json"));
+    let read = |file: PathBuf| files::read_record::<Entry>(&file).transpose();
+    entries.filter_map(read).map(|entry| Ok(entry?.path.path())).collect()
 }
 
 fn folder(repo: &Repo) -> PathBuf {

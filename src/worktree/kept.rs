@@ -13,7 +13,6 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
@@ -21,7 +20,7 @@ use serde::{Deserialize, Serialize};
 use super::files::{self, Raw};
 use super::manifest::Attempt;
 use super::tool::records;
-use crate::base::lock::Lock;
+
 use crate::base::{IoContext, Result, dirs, text};
 use crate::git::{Checkout, Oid, RefEdit, Repo};
 
@@ -45,6 +44,8 @@ pub struct Record {
     pub unfinished: bool,
     /// Whether it held files or commits that its user may miss.
     pub notable: bool,
+    /// Whether `post-remove` is due: not for a worktree that never was ready.
+    pub announce: bool,
     /// The policy's `cache` patterns at the time.
     pub cache: Vec<String>,
     pub port_base: Option<u16>,
@@ -102,8 +103,13 @@ impl Kept {
         Ok(Self::open(&self.repo, &self.name)?.map(|kept| (kept, lock)))
     }
 
-    pub fn repo(&self) -> &Repo {
-        &self.repo
+    /// Discards it if it has expired, and otherwise sifts it if that is still to do.
+    pub fn maintain(self) -> Result<()> {
+        match self.lock()? {
+            Some((kept, _lock)) if kept.has_expired() => kept.discard(),
+            Some((mut kept, _lock)) => kept.sift(),
+            None => Ok(()),
+        }
     }
 
     pub fn dir(&self) -> PathBuf {
@@ -169,19 +175,18 @@ impl Kept {
     }
 }
 
-/// Discards what has expired, unless that was done within the hour.
-pub fn expire_now_and_then(repo: &Repo) -> Result<()> {
-    let stamp = records(repo).join("expired");
+/// Discards what has expired and sifts what a killed job has left, at most once in an hour.
+pub fn maintain_now_and_then(repo: &Repo) -> Result<()> {
+    const HOUR: SignedDuration = SignedDuration::from_hours(1);
+    let stamp = records(repo).join("maintained");
     let age = stamp.metadata().and_then(|it| it.modified()).ok().and_then(|it| it.elapsed().ok());
-    if age.is_some_and(|age| age < Duration::from_secs(3600)) {
+    if age.is_some_and(|age| age < HOUR.unsigned_abs()) {
         return Ok(());
     }
-    let Some(lock) = Lock::try_acquire(&stamp)? else { return Ok(()) };
-    lock.share()?.set_modified(std::time::SystemTime::now()).on("change", &stamp)?;
-    for kept in Kept::all(repo)?.into_iter().filter(Kept::has_expired) {
-        kept.lock()?.map_or(Ok(()), |(kept, _lock)| kept.discard())?;
-    }
-    Ok(())
+    fs::write(&stamp, "\n").on("write", &stamp)?;
+    // A younger one may belong to a removal that is still under way.
+    let settled = |kept: &Kept| Timestamp::now().duration_since(kept.record.removed_at) > HOUR;
+    Kept::all(repo)?.into_iter().filter(settled).map(Kept::maintain).fold(Ok(()), Result::and)
 }
 
 /// Whether a folder belongs to a worktree that has been removed, and only waits to be deleted.

@@ -35,6 +35,12 @@ pub enum AttemptStatus {
     Stale,
 }
 
+impl std::fmt::Display for AttemptStatus {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
+    }
+}
+
 /// One entry of the manifest.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -98,6 +104,35 @@ impl Manifest {
         self.create_folder()?;
         files::replace(&file, json.as_bytes(), fs::File::sync_data)?;
         Ok(answer)
+    }
+
+    /// Refuses a run id whose worktree is still there.
+    pub fn require_free(&self, attempts: &[Attempt], id: &str) -> Result<()> {
+        let Some(holder) = attempts.iter().find(|it| it.id == id && self.path_of(it).exists())
+        else {
+            return Ok(());
+        };
+        let (id, status, path) = (text::one_line(id), holder.status, self.path_of(holder));
+        let message = format!("the run id `{id}` already has a worktree, which is {status}");
+        let next = format!("weir worktree remove {}", text::quote(&path));
+        let error = Error::refused("run-id-in-use", format!("{message}: {}", path.display()));
+        Err(if status == AttemptStatus::Active { error } else { error.next(next) })
+    }
+
+    /// Lists a new attempt, in the place of any whose worktree is gone. It can be repeated.
+    pub fn enter(&self, new: &Attempt) -> Result<()> {
+        self.edit(|attempts| {
+            if !attempts
+                .iter()
+                .any(|it| it.id == new.id && it.created_at == new.created_at && it.path == new.path)
+            {
+                attempts.retain(|it| it.path != new.path);
+                self.require_free(attempts, &new.id)?;
+                attempts.retain(|it| it.id != new.id);
+                attempts.push(new.clone());
+            }
+            Ok(())
+        })
     }
 
     /// Drops the entry of the worktree at a path, if it has one.

@@ -1,23 +1,52 @@
 //! The worktree tool: makes worktrees cheaply, keeps their manifest, and removes them safely.
+//!
+//! | job | modules |
+//! | --- | --- |
+//! | create | `create` checks a request, `build` has the steps, `fill` and `furnish` bring the files |
+//! | remove | `plan` and `safety` decide, `remove` has the steps, `kept`, `sift` and `restore` keep the undo |
+//! | be cheap | `store`, `recipe`, `disk`, `extents` |
+//! | keep order | `manifest`, `journal`, `repair`, `sweep`, `list` |
 
+mod build;
+mod create;
+mod disk;
+mod exec;
+mod extents;
 mod files;
+mod fill;
+mod furnish;
 mod hooks;
 mod ignored;
 mod jobs;
 mod journal;
 mod kept;
+mod list;
 mod manifest;
 mod plan;
 mod readiness;
+mod recipe;
 mod remove;
+mod repair;
+mod restore;
 mod safety;
 mod sift;
+mod store;
+mod sweep;
 mod tool;
 
+pub use build::{Created, Warmth};
+pub use create::{OnBranch, Request, RunId, Site};
+pub use disk::{Compacted, Compaction, Unused, Usage};
+pub use exec::{Interception, exec};
+pub use fill::Method;
 pub use jobs::run_job;
 pub use kept::is_removed_folder;
+pub use list::Listed;
 pub use manifest::{Attempt, AttemptStatus};
 pub use plan::Force;
 pub use readiness::{DestinationReadiness, Readiness, ReadinessStatus};
 pub use remove::{Removed, Remover};
+pub use repair::{Outcome, Repair, Repaired};
+pub use restore::{Restorable, Restored};
+pub use sweep::{Collection, Mode, Selection, Skipped, Sweep, Swept};
 pub use tool::{Settings, Standing, Tenancy, Tool};

@@ -33,7 +33,7 @@ pub enum Grounds<'a> {
 }
 
 /// A removal that has passed the safety check.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Plan {
     /// Whether there is a folder, and not only git's record of one.
     pub present: bool,

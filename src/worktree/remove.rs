@@ -11,11 +11,12 @@ use bstr::ByteSlice;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::build::Creation;
 use super::files::{self, Raw};
 use super::hooks::{Hook, Subject};
 use super::journal::{Claim, Intent};
 use super::kept::{Kept, Record};
-use super::plan::{Grounds, Plan};
+use super::plan::{Force, Grounds, Plan};
 use super::safety::refusal;
 use super::tool::{is_present, records, registered};
 use super::{Tool, jobs};
@@ -70,11 +71,28 @@ impl Tool<'_> {
         Ok(self.settle(&claim)?.unwrap_or_else(|| nothing_left(&claim)))
     }
 
-    fn settle(&self, claim: &Claim) -> Result<Option<Removed>> {
-        match claim.unfinished()? {
-            Some(Intent::Remove { kept }) => self.settle_removal(claim, &kept),
-            None => Ok(None),
+    /// Removes the worktree at a path. Its branch stays, unless weir made it and the target has it all.
+    pub fn remove(&self, path: &Path, force: Force) -> Result<Removed> {
+        let claim = Claim::now(&self.repo, path)?;
+        match self.settle(&claim)? {
+            Some(removed) if !files::exists(path) => Ok(removed),
+            _ => {
+                let place = self.worktree_at(path)?;
+                self.remove_claimed(&claim, &place, Grounds::Asked(force), Remover::Own)
+            }
         }
+    }
+
+    /// Removes a worktree that never was ready, without hooks. What anyone put in it is kept aside.
+    pub(super) fn scrap(&self, claim: &Claim, place: &Checkout, creation: &Creation) -> Result<()> {
+        let (head, branch) = place.head()?.unzip();
+        let branch = branch.flatten();
+        let untouched =
+            |(made, at): &(Raw, Oid)| Some(made.branch()) == branch && Some(at) == head.as_ref();
+        let delete_branch = creation.new_branch.as_ref().is_some_and(untouched);
+        let plan = Plan { present: true, head, branch, delete_branch, ..Plan::default() };
+        let record = Record { announce: false, ..self.record(place, &plan, None) };
+        self.carry_out(claim, &plan, record, Remover::Own).map(drop)
     }
 
     pub(super) fn remove_claimed(
@@ -85,10 +103,21 @@ impl Tool<'_> {
         remover: Remover<'_>,
     ) -> Result<Removed> {
         let (plan, port_base) = self.prepare(place, grounds)?;
-        let kept = Kept::new(&self.repo, self.record(place, &plan, port_base));
+        self.carry_out(claim, &plan, self.record(place, &plan, port_base), remover)
+    }
+
+    fn carry_out(
+        &self,
+        claim: &Claim,
+        plan: &Plan,
+        record: Record,
+        remover: Remover<'_>,
+    ) -> Result<Removed> {
+        let kept = Kept::new(&self.repo, record);
+        let place = &kept.place();
         claim.begin(Intent::Remove { kept: kept.name.clone() })?;
         crash::point("remove-journaled");
-        let taken = self.take_away(place, &plan, &kept, remover);
+        let taken = self.take_away(place, plan, &kept, remover);
         if !has_left(&kept) {
             self.warn_if_failed(roll_back(claim, &kept));
             let stayed = || format!("{} is still there after its removal", place.path.display());
@@ -136,6 +165,7 @@ impl Tool<'_> {
             delete_branch: plan.delete_branch,
             unfinished: plan.contents.has_work(),
             notable: plan.notable,
+            announce: plan.present,
             cache: self.settings.cache.lines().to_vec(),
             port_base,
             attempt: self.manifest().at(&place.path).ok().flatten(),
@@ -194,8 +224,10 @@ impl Tool<'_> {
         if deleted.is_some() {
             let port_base = kept.record.port_base;
             let subject = Subject { path: &claim.path, branch: branch.as_ref(), port_base };
-            self.warn_if_failed(self.run_hook(Hook::PostRemove, &subject));
-            self.warn_if_failed(jobs::start(jobs::SIFT, &self.repo, &[kept.name.as_ref()]));
+            if kept.record.announce {
+                self.warn_if_failed(self.run_hook(Hook::PostRemove, &subject));
+            }
+            self.warn_if_failed(jobs::start(jobs::MAINTAIN, &self.repo, &[kept.name.as_ref()]));
             self.warn_if_failed(claim.end());
         }
         Removed {

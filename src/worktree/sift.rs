@@ -13,7 +13,7 @@ use super::ignored::{Surveyor, is_repository};
 use super::kept::Kept;
 use crate::base::patterns::Patterns;
 use crate::base::{IoContext, Result, crash, dirs};
-use crate::git::Git;
+use crate::git::{Checkout, Git};
 
 /// A moment by the file system's own clock.
 type Moment = (i64, i64);
@@ -22,40 +22,64 @@ impl Kept {
     /// Sifts the worktree if that is still to do. The caller holds the lock.
     pub fn sift(&mut self) -> Result<()> {
         let Some(top) = self.unsifted() else { return Ok(()) };
-        self.point_admin_at_repository()?;
-        let git = Git::explicit(&self.admin(), &top);
-        let began = seal(&top)?;
-        git.refresh_index()?;
-        let index = git.index()?;
-        let entries = index.entries()?;
-        let touched = git.touched_files()?;
-        let rebuildable = self.rebuildable(&git, &top)?;
-        if self.record.deleted.is_none() {
-            let deleted = touched.iter().filter(|path| !files::exists(&top.join(path)));
-            self.record.deleted = Some(deleted.map(Raw::new).collect());
-            self.record.unfinished |= !git.index_is(self.record.head.as_ref())?;
-            if self.record.unfinished {
-                self.pin(git.commit_staged_blobs(self.record.head.as_ref())?.as_slice())?;
-            }
+        // Without an index nothing is known to be safe to delete.
+        if self.admin().join("index").exists() {
+            self.delete_replaceable(&top)?;
+        } else if self.record.deleted.is_none() {
+            self.record.deleted = Some(Vec::new());
             self.save()?;
         }
-        let plain = entries.iter().filter(|entry| !entry.hidden && !entry.submodule);
-        let plain: Vec<&Path> = plain.map(|entry| entry.path).collect();
-        let filtered = git.filtered_among(&plain)?;
-        let stay: HashSet<&Path> = touched.iter().chain(&filtered).map(PathBuf::as_path).collect();
-        let unchanged = plain.into_iter().filter(|path| !stay.contains(path)).collect();
-
-        rebuildable.iter().try_for_each(|path| dirs::delete(&top.join(path)))?;
-        crash::point("sift-begun");
-        Sieve { top: &top, unchanged, began }.sift(Path::new(""))?;
         dirs::delete(&top.join(".git"))?;
         // Moved out piece by piece: whoever still stands in the old folder finds it gone.
         dirs::create_private(&self.files())?;
+        let permissions = top.metadata().on("read", &top)?.permissions();
+        fs::set_permissions(self.files(), permissions).on("change", self.files())?;
         files::move_over(&top, &self.files())?;
         if !self.record.unfinished {
             dirs::delete(&self.admin().join("index"))?;
         }
         Ok(())
+    }
+
+    fn delete_replaceable(&mut self, top: &Path) -> Result<()> {
+        self.point_admin_at_repository()?;
+        let place = Checkout { path: top.to_owned(), git_dir: self.admin() };
+        let git = place.git();
+        let began = seal(top)?;
+        git.refresh_index()?;
+        let touched = git.touched_files()?;
+        if self.record.deleted.is_none() {
+            self.note_last_state(&place, &touched)?;
+        }
+        let index = git.index()?;
+        let plain = index.entries()?.into_iter().filter(|it| !it.hidden && !it.submodule);
+        let plain: Vec<&Path> = plain.map(|entry| entry.path).collect();
+        let filtered = git.filtered_among(&plain)?;
+        let stay: HashSet<&Path> = touched.iter().chain(&filtered).map(PathBuf::as_path).collect();
+        let unchanged = plain.into_iter().filter(|path| !stay.contains(path)).collect();
+        self.rebuildable(&git, top)?.iter().try_for_each(|path| dirs::delete(&top.join(path)))?;
+        Sieve { top, unchanged, began }.sift(Path::new(""))?;
+        crash::point("sift-deleted");
+        Ok(())
+    }
+
+    /// Records what was deleted, staged or committed, up to the moment at which the folder went.
+    fn note_last_state(&mut self, place: &Checkout, touched: &[PathBuf]) -> Result<()> {
+        let git = place.git();
+        if let Some((head, branch)) = place.head()?.filter(|it| Some(&it.0) != self.record.head.as_ref())
+            // A branch of the same name may by now be another worktree's.
+            && (branch.is_none() || git.index_is(Some(&head))?)
+        {
+            self.pin(std::slice::from_ref(&head))?;
+            (self.record.head, self.record.branch) = (Some(head), branch.map(Raw::new));
+        }
+        self.record.unfinished |= !git.index_is(self.record.head.as_ref())?;
+        if self.record.unfinished {
+            self.pin(git.commit_staged_blobs(self.record.head.as_ref())?.as_slice())?;
+        }
+        let deleted = touched.iter().filter(|path| !files::exists(&place.path.join(path)));
+        self.record.deleted = Some(deleted.map(Raw::new).collect());
+        self.save()
     }
 
     /// Lets git use the admin folder where it lies now.

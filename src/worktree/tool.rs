@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use crate::base::patterns::Patterns;
 use crate::base::settings::WorktreeSettings;
-use crate::base::{Result, dirs, text};
+use crate::base::{Error, Result, dirs, text};
 use crate::git::{Branch, Checkout, Repo};
 
 /// What the policy says about worktrees. The defaults serve a repository without one.
@@ -93,6 +93,15 @@ impl<'a> Tool<'a> {
         above.or_else(|| configured().filter(is_top)).unwrap_or_else(|| common.to_owned())
     }
 
+    /// The worktree whose top is at a path.
+    pub(super) fn worktree_at(&self, path: &Path) -> Result<Checkout> {
+        let main = || Checkout::open(path).ok()?.filter(|found| self.repo.is_main(found));
+        linked_at(&self.repo, path).or_else(main).ok_or_else(|| {
+            let message = format!("{} is not a worktree of this repository", path.display());
+            Error::usage("not-a-worktree", message).next("weir worktree list")
+        })
+    }
+
     pub(super) fn is_target(&self, branch: Option<&Branch>) -> bool {
         branch.is_some() && branch == self.settings.target.as_ref()
     }
@@ -116,6 +125,16 @@ pub(super) fn linked(repo: &Repo) -> Vec<Checkout> {
     linked
 }
 
+/// The linked worktree that git has on record at a path, whether or not its folder is there.
+pub(super) fn linked_at(repo: &Repo, path: &Path) -> Option<Checkout> {
+    match Checkout::open(path) {
+        Ok(Some(found)) if found.git_dir.parent() == Some(&repo.common_dir().join("worktrees")) => {
+            registered(found.git_dir).filter(|place| place.path == path)
+        }
+        _ => linked(repo).into_iter().find(|place| place.path == path),
+    }
+}
+
 /// The worktree that an admin folder points to.
 pub(super) fn registered(git_dir: PathBuf) -> Option<Checkout> {
     let pointer = fs::read(git_dir.join("gitdir")).ok()?;
@@ -125,5 +144,7 @@ pub(super) fn registered(git_dir: PathBuf) -> Option<Checkout> {
 
 /// Whether the folder is there, and is still this worktree.
 pub(super) fn is_present(place: &Checkout) -> bool {
+    // A copy of a worktree points to the original's admin folder, which does not point back.
     matches!(Checkout::open(&place.path), Ok(Some(found)) if found == *place)
+        && registered(place.git_dir.clone()).is_none_or(|it| it.path == place.path)
 }

@@ -1,0 +1,175 @@
+//! Measures the disk that worktrees take, and wins some of it back.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::fill::BASE_NOTE;
+use super::kept::RETENTION;
+use super::readiness::has_reflinks;
+use super::recipe::Recipe;
+use super::safety::refusal;
+use super::store::{Stock, Store};
+use super::sweep::{Mode, Skipped};
+use super::tool::{is_present, linked};
+use super::{Tool, extents};
+use crate::base::settings::Cow;
+use crate::base::{IoContext, Result, text};
+use crate::git::Checkout;
+
+/// The disk that a folder takes.
+#[derive(Clone, Copy, Debug, Default, Serialize, JsonSchema)]
+pub struct Usage {
+    /// The blocks that it alone has. Outside Linux, shared ones count too.
+    pub allocated_bytes: u64,
+    /// The sum of its files' lengths.
+    pub logical_bytes: u64,
+}
+
+impl Usage {
+    /// Measures a folder; with `may_share`, each file is asked what it shares.
+    pub(super) fn of(top: &Path, may_share: bool) -> Self {
+        let mut usage = Self::default();
+        for entry in walkdir::WalkDir::new(top).into_iter().flatten() {
+            let Ok(found) = entry.path().symlink_metadata() else { continue };
+            let layout = (may_share && found.is_file())
+                .then(|| extents::layout(&File::open(entry.path()).ok()?).ok());
+            let shared = layout.flatten().map_or(0, |layout| layout.shared_bytes);
+            usage.allocated_bytes += (found.blocks() * 512).saturating_sub(shared);
+            usage.logical_bytes += if found.is_dir() { 0 } else { found.len() };
+        }
+        usage
+    }
+}
+
+/// What `compact` did.
+#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
+pub struct Compaction {
+    /// The worktrees that were gone through.
+    pub compacted: Vec<Compacted>,
+    /// Those that cannot share blocks.
+    pub skipped: Vec<Skipped>,
+}
+
+/// One worktree that was gone through.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Compacted {
+    /// Where it is.
+    #[serde(serialize_with = "text::lossy_path")]
+    pub path: PathBuf,
+    /// The files that share blocks with the base again.
+    pub files: usize,
+    /// The bytes that they no longer have to themselves.
+    pub freed_bytes: u64,
+}
+
+/// A base or a spare that no worktree needs.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Unused {
+    /// Its folder.
+    #[serde(serialize_with = "text::lossy_path")]
+    pub path: PathBuf,
+    /// The disk that it takes.
+    #[serde(flatten)]
+    pub usage: Usage,
+}
+
+impl Tool<'_> {
+    /// Lets the files that equal the target's share its blocks, in one worktree or in all.
+    ///
+    /// No file changes in content, name or time, so it is safe while agents work.
+    pub fn compact(&self, only: Option<&Path>) -> Result<Compaction> {
+        let places = match only {
+            Some(path) => vec![self.worktree_at(path)?],
+            None => linked(&self.repo),
+        };
+        let mut report = Compaction::default();
+        for place in places.into_iter().filter(is_present) {
+            match self.compact_one(&place) {
+                Ok(compacted) => report.compacted.push(compacted),
+                Err(error) => report.skipped.push(Skipped::new(&place.path, None, &error)),
+            }
+        }
+        Ok(report)
+    }
+
+    fn compact_one(&self, place: &Checkout) -> Result<Compacted> {
+        let git = place.git();
+        let unable = |cause| refusal("cow-unavailable", &place.path, cause, "");
+        if self.settings.worktree.cow == Cow::Never {
+            return Err(unable("shares nothing, since the policy has cow = \"never\""));
+        } else if !has_reflinks(&place.path) {
+            return Err(unable("is on a file system without reflinks"));
+        }
+        let revision = self.settings.target.as_ref().map_or("HEAD".into(), |it| it.to_ref());
+        let commit =
+            git.resolve(revision)?.ok_or_else(|| unable("has no commit to compare with"))?;
+        let recipe = Recipe::read(&self.repo, &git, &git.config()?, &commit)?;
+        let base = Store::serving(&self.repo, &place.path)?.base(&recipe);
+        let lock = base.lock()?;
+        base.update(&recipe, Some(&place.git_dir), &lock)?;
+        fs::write(place.git_dir.join(BASE_NOTE), &recipe.key).on("write in", &place.git_dir)?;
+        let mut done = Compacted { path: place.path.clone(), files: 0, freed_bytes: 0 };
+        for file in &recipe.files {
+            let copy = place.path.join(&file.path);
+            if let Some(freed) =
+                share(&base.files().join(&file.path), &copy).on("compact", &copy)?
+            {
+                done.files += 1;
+                done.freed_bytes += freed;
+            }
+        }
+        Ok(done)
+    }
+
+    /// Finds, and under [`Mode::Apply`] deletes, the bases and spares that nothing needs.
+    pub(super) fn free_stocks(&self, mode: Mode) -> Result<Vec<Unused>> {
+        let places = linked(&self.repo);
+        let note = |place: &Checkout| fs::read_to_string(place.git_dir.join(BASE_NOTE)).ok();
+        let in_use: BTreeSet<_> = places.iter().filter_map(note).collect();
+        let is_needed = |stock: &Stock| match stock.label() {
+            Some(_) if stock.is_spare() => {
+                let age = stock.dir.metadata().and_then(|it| it.modified()).ok();
+                let stale = age.and_then(|it| it.elapsed().ok()) > Some(RETENTION.unsigned_abs());
+                !places.is_empty() && !stale
+            }
+            Some(label) => in_use.contains(&label.key),
+            None => false,
+        };
+        let mut unused = Vec::new();
+        for store in Store::all(&self.repo)? {
+            for stock in store.stocks()? {
+                if let Some(_lock) = stock.try_lock()?.filter(|_| !is_needed(&stock)) {
+                    unused.push(Unused {
+                        usage: Usage::of(&stock.dir, true),
+                        path: stock.dir.clone(),
+                    });
+                    if mode == Mode::Apply {
+                        stock.clear()?;
+                    }
+                }
+            }
+        }
+        Ok(unused)
+    }
+}
+
+/// Shares a file's blocks with an equal one. Returns the bytes freed, or `None` if nothing changed.
+fn share(source: &Path, copy: &Path) -> std::io::Result<Option<u64>> {
+    let plain =
+        |path: &Path| path.symlink_metadata().ok().filter(|it| it.is_file() && it.len() > 0);
+    let Some((_, before)) = plain(source).zip(plain(copy)).filter(|(a, b)| a.len() == b.len())
+    else {
+        return Ok(None);
+    };
+    let (source, copy) = (File::open(source)?, File::open(copy)?);
+    let (theirs, ours) = (extents::layout(&source)?, extents::layout(&copy)?);
+    let own_bytes = (before.blocks() * 512).saturating_sub(ours.shared_bytes);
+    let shared_already =
+        ours.shared_bytes >= before.len() && ours.shared_start == theirs.shared_start;
+    Ok((!shared_already && extents::share(&source, &copy)?).then_some(own_bytes))
+}
