@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::board::{Board, Seat};
+use super::board::Board;
 use super::rule::{self, Run};
+use super::seats::Seat;
 use super::trial::{Moment, Trial};
 use super::{Action, CheckId, Evidence};
 use crate::queue::SubmissionId;
@@ -25,6 +26,32 @@ pub(super) struct Lack {
     pub vouch: bool,
     /// How many more times the submission must fail alone.
     pub failures: u32,
+}
+
+/// The runs under way that bear on cases.
+#[derive(Default)]
+pub(super) struct Pending {
+    of_target: Vec<Run>,
+    accusing: Vec<(SubmissionId, Run)>,
+}
+
+impl Pending {
+    pub fn add(&mut self, trial: &Trial) {
+        self.of_target.extend(trial.is_of_target().then(|| Run::of(trial)));
+        self.accusing.extend(rule::accused(trial).map(|id| (id, Run::of(trial))));
+    }
+
+    /// Adds a run that this step starts, after all that began before.
+    pub fn add_new(&mut self, board: &Board, seats: &[Seat]) {
+        let began =
+            Moment(Moment::FUTURE.0 / 2 + (self.of_target.len() + self.accusing.len()) as u64);
+        let run = Run { on: Some(board.evidence.tip()), began, ended: Moment::FUTURE };
+        match *seats {
+            [] => self.of_target.push(run),
+            [seat] => self.accusing.push((board.entry(seat).id, run)),
+            _ => {}
+        }
+    }
 }
 
 /// The strongest case against each entry that has one and depends on nothing undecided.
@@ -56,13 +83,13 @@ impl Case<'_> {
         Some(Action::Blame { id: self.id, trial, clashed_with: self.clashed_with(board.evidence) })
     }
 
-    /// What is missing even if the target passes, and the submission fails, in all of `running`.
-    pub fn lack(&self, board: &Board, running: &[&Trial]) -> Option<Lack> {
-        let accusing = running.iter().filter(|t| rule::accused(t) == Some(self.id));
+    /// What is missing even if the runs under way go as the case expects.
+    pub fn lack(&self, board: &Board, pending: &Pending) -> Option<Lack> {
+        let accusing =
+            pending.accusing.iter().filter(|(id, _)| *id == self.id).map(|&(_, run)| run);
         let mut failures: Vec<_> =
-            self.failures.iter().chain(accusing).map(|t| Run::of(t)).collect();
-        let mut passes = self.passes.clone();
-        passes.extend(running.iter().filter(|t| t.is_of_target()).map(|t| Run::of(t)));
+            self.failures.iter().map(|t| Run::of(t)).chain(accusing).collect();
+        let mut passes = [&self.passes[..], &pending.of_target].concat();
         if rule::conviction(&failures, &passes, board.retries).is_some() {
             return None;
         }

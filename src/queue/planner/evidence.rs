@@ -1,6 +1,7 @@
 //! What the trials of one target have shown, kept true as the target moves.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::ops::Range;
 use std::time::Duration;
 
 use super::health::Health;
@@ -34,6 +35,10 @@ pub struct Evidence {
     decisions: VecDeque<Decision>,
     /// For each submission, how many of its trials were cancelled since one last finished.
     restarts: BTreeMap<SubmissionId, u32>,
+    /// When the trial that finished last began and ended.
+    last_run: Option<Range<Duration>>,
+    /// The recent share of failures whose output named a member.
+    naming: f64,
 }
 
 impl Evidence {
@@ -66,6 +71,11 @@ impl Evidence {
         self.health.failing().for_each(|check| trial.excuse(check));
         for id in &trial.open {
             self.restarts.remove(id);
+        }
+        self.last_run = Some(trial.started_at..now);
+        if trial.failed_check().is_some() && trial.open.len() > 1 {
+            let telling = (1..trial.open.len()).contains(&trial.named().len());
+            self.naming = self.naming.midpoint(f64::from(telling));
         }
         if trial.is_of_target() {
             let trial = trial.clone();
@@ -164,6 +174,14 @@ impl Evidence {
 
     pub(super) fn restarts(&self, id: SubmissionId) -> u32 {
         self.restarts.get(&id).copied().unwrap_or(0)
+    }
+
+    pub(super) fn last_run(&self) -> Option<&Range<Duration>> {
+        self.last_run.as_ref()
+    }
+
+    pub(super) fn naming(&self) -> f64 {
+        self.naming
     }
 
     /// Whether the trial's tree is the present target plus undecided submissions.

@@ -1,7 +1,9 @@
 //! One planning step: land, else blame, else choose what to run.
 
+use super::belief::Belief;
 use super::board::Board;
-use super::{Action, Plan, Situation, case, landing, red, search};
+use super::landing::Landing;
+use super::{Action, Plan, Situation, case, landing, lead, red, search};
 
 /// The next actions for one target.
 ///
@@ -12,15 +14,20 @@ pub fn plan(situation: &Situation) -> Plan {
 }
 
 fn choose(board: &Board) -> Plan {
-    if let Some(trial) = landing::ready(board) {
-        return Plan { actions: vec![Action::Land(trial.members.clone())], ..Plan::default() };
-    }
+    let only = |action| Plan { actions: vec![action], ..Plan::default() };
+    let belief = Belief::new(board);
+    let lead = lead::lead(board, &belief);
+    let land_by = match landing::choose(board, &belief, lead) {
+        Landing::Now(trial) => return only(Action::Land(trial.members.clone())),
+        Landing::Later(deadline) => deadline,
+    };
     if !board.evidence.health().is_sound() {
         return red::plan(board);
     }
     let cases = case::open_cases(board);
-    match cases.iter().find_map(|case| case.blame(board)) {
-        Some(blame) => Plan { actions: vec![blame], ..Plan::default() },
-        None => search::plan(board, &cases),
+    if let Some(blame) = cases.iter().find_map(|case| case.blame(board)) {
+        return only(blame);
     }
+    let plan = search::plan(board, &belief, &cases, lead);
+    Plan { wake_at: plan.wake_at.into_iter().chain(land_by).min(), ..plan }
 }
