@@ -2,6 +2,7 @@
 
 pub mod base;
 pub mod cli;
+pub mod driver;
 pub mod git;
 pub mod queue;
 pub mod worktree;

@@ -3,13 +3,20 @@
 use serde::de::DeserializeOwned;
 
 /// The largest policy or profile that weir reads.
-pub const MAX_BYTES: usize = 1 << 20;
+const MAX_BYTES: usize = 1 << 20;
+
+/// Refuses a file that is too large, before it is read.
+pub fn within_limit(bytes: usize) -> Result<(), String> {
+    if bytes > MAX_BYTES {
+        Err(format!("it has {bytes} bytes, and the limit is {MAX_BYTES}"))
+    } else {
+        Ok(())
+    }
+}
 
 /// Parses a file's bytes; the error names the line and, for a misspelt word, the nearest valid one.
 pub fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, String> {
-    if bytes.len() > MAX_BYTES {
-        return Err(format!("it has {} bytes, and the limit is {MAX_BYTES}", bytes.len()));
-    }
+    within_limit(bytes.len())?;
     let text =
         str::from_utf8(bytes).map_err(|cause| format!("it must be saved as UTF-8 ({cause})"))?;
     // Inside a multi-line string a carriage return would reach the shell.

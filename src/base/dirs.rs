@@ -2,7 +2,7 @@
 
 use std::fs::{self, DirBuilder, Permissions};
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Component, Path, PathBuf};
 
 use super::{Error, IoContext, Result};
@@ -31,6 +31,11 @@ fn user_dir(variable: &str, under_home: &str) -> Result<PathBuf> {
 /// Creates a folder, and any missing parents, open to their owner only.
 pub fn create_private(path: &Path) -> Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path).on("create", path)
+}
+
+/// Opens a file for writing without emptying it; a new one is open to its owner only.
+pub fn open_private(path: &Path) -> io::Result<fs::File> {
+    fs::File::options().write(true).create(true).truncate(false).mode(0o600).open(path)
 }
 
 /// Deletes whatever is at `path`, read-only folders included. Links are not followed.

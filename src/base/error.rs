@@ -114,6 +114,12 @@ impl Error {
         self
     }
 
+    /// Puts the message into a longer one.
+    pub fn reworded(mut self, reword: impl FnOnce(&str) -> String) -> Self {
+        self.0.message = reword(&self.0.message);
+        self
+    }
+
     /// Names the step at which the command stopped.
     pub fn phase(mut self, phase: &'static str) -> Self {
         self.0.phase = phase;

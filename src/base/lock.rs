@@ -1,7 +1,6 @@
 //! Locks between processes, which the kernel frees when their holder dies.
 
 use std::fs::{File, TryLockError};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 use super::{IoContext, Result, dirs};
@@ -38,5 +37,5 @@ fn open(path: &Path) -> Result<File> {
     if let Some(folder) = path.parent() {
         dirs::create_private(folder)?;
     }
-    File::options().append(true).create(true).mode(0o600).open(path).on("open", path)
+    dirs::open_private(path).on("open", path)
 }

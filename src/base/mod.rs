@@ -13,6 +13,7 @@ pub mod process;
 pub mod process_table;
 pub mod profiles;
 pub mod settings;
+pub mod signals;
 pub mod text;
 
 pub use error::{Category, Cleanup, Error, IoContext, Receipt, Recovery, Result};

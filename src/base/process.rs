@@ -35,6 +35,11 @@ const GIT_CONTEXT: [&str; 18] = [
     "GIT_WORK_TREE",
 ];
 
+/// Whether a variable ties git to one repository.
+pub fn is_git_context(variable: &str) -> bool {
+    GIT_CONTEXT.contains(&variable)
+}
+
 /// A command that is not tied to the repository of whoever called weir, and reads no input.
 pub fn command(program: impl AsRef<OsStr>) -> Command {
     let mut command = Command::new(program);

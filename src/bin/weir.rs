@@ -1,1 +1,5 @@
-fn main() {}
+//! The `weir` executable.
+
+fn main() -> std::process::ExitCode {
+    weir_queue::cli::weir()
+}

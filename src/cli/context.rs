@@ -6,9 +6,13 @@ use std::path::{Path, PathBuf};
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::args::Global;
 use super::style::{BAD, DIM};
-use crate::base::{Error, Exit, Result, process, text};
+use crate::base::{Error, Exit, Result, dirs, process, text};
+use crate::driver::Place;
 use crate::git::{self, Checkout, Repo};
+use crate::queue::Queue;
+use crate::worktree::is_removed_folder;
 
 /// The form in which a command answers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,9 +49,68 @@ pub struct Context {
     pub dir_named: bool,
     /// How to answer.
     pub format: Format,
+    /// The program that the user typed: `weir`, or `wt`.
+    program: &'static str,
 }
 
 impl Context {
+    /// Takes in the global options.
+    pub fn new(global: &Global, program: &'static str) -> Result<Self> {
+        let dir = match &global.dir {
+            Some(dir) if dir.is_absolute() => dirs::resolve(dir)?,
+            given => {
+                dirs::resolve(&working_folder()?.join(given.as_deref().unwrap_or(".".as_ref())))?
+            }
+        };
+        Ok(Self { dir, dir_named: global.dir.is_some(), format: global.format(), program })
+    }
+
+    /// The repository's queue, and the worktree if the folder lies in one.
+    pub fn queue(&self) -> Result<(Queue, Option<Checkout>)> {
+        self.discover().map(|(repo, checkout)| (Queue::new(&repo), checkout))
+    }
+
+    /// The queue, and the worktree that the folder lies in or, if it has been removed, lay in.
+    pub fn place(&self) -> Result<(Queue, Place)> {
+        let is_there = self.dir.is_dir();
+        let near = [
+            working_folder().ok(),
+            self.dir.ancestors().find(|dir| dir.is_dir()).map(Path::to_owned),
+        ];
+        let mut failure = match self.queue() {
+            Ok((queue, around)) => {
+                return Place::find(&queue, &self.dir, around).map(|place| (queue, place));
+            }
+            Err(error) => error,
+        };
+        for (repo, _) in
+            near.iter().flatten().filter(|_| !is_there).filter_map(|dir| Repo::discover(dir).ok())
+        {
+            let queue = Queue::new(&repo);
+            match Place::find(&queue, &self.dir, None) {
+                Ok(place) => return Ok((queue, place)),
+                Err(error) => failure = error,
+            }
+        }
+        Err(failure)
+    }
+
+    /// The queue, and the worktree that the folder lies in.
+    pub fn worktree(&self) -> Result<(Queue, Checkout)> {
+        match self.place()? {
+            (queue, Place::Present(checkout)) => Ok((queue, checkout)),
+            (_, Place::Gone(last)) => Err(folder_gone(&last.offer.path.display().to_string())),
+        }
+    }
+
+    /// A weir command that acts on the same worktree as this call.
+    pub fn command(&self, words: &str) -> String {
+        let program = if words.starts_with("submit") { self.program } else { "weir" };
+        let dir =
+            if self.dir_named { format!(" -C {}", text::quote(&self.dir)) } else { String::new() };
+        format!("{program} {words}{dir}")
+    }
+
     /// Finds the repository, and the worktree if the folder lies in one.
     pub fn discover(&self) -> Result<(Repo, Option<Checkout>)> {
         let (version, found) = process::both(git::check_version, || Repo::discover(&self.dir));
@@ -56,7 +119,7 @@ impl Context {
 
     /// A path that the user gave, which is relative to the folder of the call.
     pub fn path(&self, given: &Path) -> Result<PathBuf> {
-        crate::base::dirs::resolve(&self.dir.join(given))
+        dirs::resolve(&self.dir.join(given))
     }
 
     /// Gives the answer, as JSON or as the text that `text` makes. Users' words in that text must be escaped.
@@ -75,6 +138,23 @@ impl Context {
             let _ = writeln!(anstream::stderr(), "{DIM}{}{DIM:#}", text::printable(line));
         }
     }
+}
+
+fn working_folder() -> Result<PathBuf> {
+    let remembered = || std::env::var("PWD").unwrap_or("the current folder".into());
+    std::env::current_dir()
+        .ok()
+        .filter(|dir| !is_removed_folder(dir))
+        .ok_or_else(|| folder_gone(&remembered()))
+}
+
+fn folder_gone(folder: &str) -> Error {
+    let message = format!(
+        "{folder} is gone. If it was a worktree, it may have landed and been removed.\nChange to the repository's \
+         folder; from there `weir -C {} submit` repeats the verdict.",
+        text::quote(folder)
+    );
+    Error::refused("folder-gone", message)
 }
 
 /// Writes a line to standard output. Returns false if nobody reads it any more.

@@ -1,4 +1,13 @@
 //! The command line: parses, prints and picks the exit code.
 
-pub mod context;
-pub mod style;
+mod args;
+mod context;
+mod control;
+mod dispatch;
+mod progress;
+mod style;
+mod submit;
+mod tidy;
+mod verdict;
+
+pub use dispatch::{weir, wt_submit};

@@ -1,11 +1,14 @@
 //! Builds and runs one git command, in a known environment.
 
 use std::ffi::{OsStr, OsString};
+use std::fs::File;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
+use std::sync::Arc;
 
 use super::Oid;
+use crate::base::lock::Lock;
 use crate::base::{Error, Result, process, text};
 
 /// Where git commands run: a folder, and whatever else pins down the repository.
@@ -14,28 +17,42 @@ pub struct Git {
     dir: PathBuf,
     options: Vec<OsString>,
     index: Option<PathBuf>,
+    lock: Option<Arc<File>>,
 }
 
 impl Git {
     /// Runs git in a folder, from which it finds the repository as it would for a user.
     pub fn at(dir: impl Into<PathBuf>) -> Self {
-        Self { dir: dir.into(), options: Vec::new(), index: None }
+        Self { dir: dir.into(), options: Vec::new(), index: None, lock: None }
     }
 
     /// Runs git on a repository and a work tree, with no search that could find another.
     pub fn explicit(git_dir: &Path, work_tree: &Path) -> Self {
         let options = ["--git-dir".into(), git_dir.into(), "--work-tree".into(), work_tree.into()];
-        Self { dir: work_tree.into(), options: options.into(), index: None }
+        Self { dir: work_tree.into(), options: options.into(), index: None, lock: None }
     }
 
     /// Runs git on a repository's objects and refs alone.
     pub fn bare(git_dir: &Path) -> Self {
-        Self { dir: git_dir.into(), options: vec!["--git-dir".into(), git_dir.into()], index: None }
+        // A relative remote URL or hooks folder is meant from the top of the main worktree.
+        let dir = git_dir.parent().filter(|_| git_dir.ends_with(".git")).unwrap_or(git_dir);
+        Self {
+            dir: dir.into(),
+            options: vec!["--git-dir".into(), git_dir.into()],
+            index: None,
+            lock: None,
+        }
     }
 
     /// Uses another index file than the checkout's own.
     pub fn with_index(mut self, index: impl Into<PathBuf>) -> Self {
         self.index = Some(index.into());
+        self
+    }
+
+    /// Lets each call hold a lock too, so that whoever takes it next waits for a call that outlived weir.
+    pub fn holding(mut self, lock: &Lock) -> Self {
+        self.lock = lock.share().ok().map(Arc::new);
         self
     }
 
@@ -54,6 +71,9 @@ impl Git {
         command.env("GIT_NO_REPLACE_OBJECTS", "1");
         if let Some(index) = &self.index {
             command.env("GIT_INDEX_FILE", index);
+        }
+        if let Some(lock) = self.lock.as_ref().and_then(|lock| lock.try_clone().ok()) {
+            command.stdin(lock);
         }
         Call { command, words, input: None }
     }

@@ -2,8 +2,10 @@
 
 mod call;
 mod checkouts;
+mod files;
 mod index;
 mod names;
+mod network;
 mod objects;
 mod reach;
 mod refs;

@@ -82,6 +82,13 @@ impl Branch {
         OsString::from_vec([prefix.as_bytes(), &self.0].concat())
     }
 
+    /// Whether git would read the name as a ref, and not as a revision such as `main~1`.
+    pub fn is_well_formed(&self) -> bool {
+        !self.0.is_empty()
+            && self.0.find_byteset(" ~^:?*[\\").is_none()
+            && !["..", "@{"].iter().any(|bad| self.0.contains_str(bad))
+    }
+
     /// The name's bytes.
     pub fn as_bytes(&self) -> &[u8] {
         &self.0

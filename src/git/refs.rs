@@ -112,6 +112,17 @@ impl Git {
             || self.call("merge-base --is-ancestor").args([ancestor, descendant]).ask()?.is_some())
     }
 
+    /// The commits that `head` has and `base` lacks, newest first, each with its parents.
+    pub fn history_beyond(&self, head: &Oid, base: &Oid) -> Result<Vec<(Oid, Vec<Oid>)>> {
+        let listing =
+            self.call("rev-list --parents").arg(head).arg("--not").arg(base).arg("--").run()?;
+        let parse = |line: &[u8]| {
+            let (commit, parents) = line.split_once_str(" ").unwrap_or((line, b""));
+            Ok((Oid::parse(commit)?, parents.fields().map(Oid::parse).collect::<Result<_>>()?))
+        };
+        listing.lines().map(parse).collect()
+    }
+
     /// The commits that `head` has and none of `others` has, parents first.
     pub fn commits_beyond<'a>(
         &self,

@@ -204,6 +204,11 @@ impl Config {
         })
     }
 
+    /// The same, but that commits are not signed.
+    pub fn unsigned(&self) -> Self {
+        Self(self.0.iter().filter(|(key, _)| key != "commit.gpgsign").cloned().collect())
+    }
+
     /// Every setting whose key begins with `prefix`, with the rest of its key.
     pub fn under<'a>(&'a self, prefix: &'a str) -> impl Iterator<Item = (&'a str, &'a [u8])> {
         self.0

@@ -84,6 +84,32 @@ impl Git {
         )
     }
 
+    /// What `head` has changed since it parted from `base`.
+    pub fn diff_since_fork(&self, base: &Oid, head: &Oid) -> Result<Vec<Change>> {
+        parse_diff(
+            &self
+                .call("diff-tree -r -z --no-renames --merge-base")
+                .args([base, head])
+                .arg("--")
+                .run()?,
+        )
+    }
+
+    /// The `.gitattributes` files of a commit, as additions to an empty tree.
+    pub fn attribute_files(&self, commit: &Oid) -> Result<Vec<Change>> {
+        // `ls-tree` takes no wildcards. Git knows the empty tree without storing it.
+        let empty = match commit.as_str().len() {
+            40 => "4b825dc642cb6eb9a060e54bf8d69288fbee4904",
+            _ => "6ef19b41225c5369f1c104d45d8d85efa9b057b53b14b4b9b939dd74decc5321",
+        };
+        parse_diff(
+            &self
+                .call("diff-tree -r -z")
+                .args([empty, commit.as_str(), "--", ":(glob)**/.gitattributes"])
+                .run()?,
+        )
+    }
+
     /// Merges two commits without touching any checkout. Attributes come from this work tree.
     pub fn merge(&self, ours: &Oid, theirs: &Oid) -> Result<Merge> {
         let git = self.clone().with_config(&["merge.renames=true"]);

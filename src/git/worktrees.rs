@@ -1,12 +1,13 @@
 //! The worktrees that git has on record.
 
+use std::fs;
 use std::path::PathBuf;
 
 use bstr::ByteSlice;
 
 use super::call::fields;
-use super::{Branch, Oid, Repo};
-use crate::base::{Result, text};
+use super::{Branch, Checkout, Oid, Repo};
+use crate::base::{Result, dirs, text};
 
 /// One entry of `git worktree list`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -23,7 +24,26 @@ pub struct Worktree {
     pub locked: bool,
 }
 
+impl Checkout {
+    /// The linked worktree that an admin folder points to, whether or not its folder is there.
+    pub fn registered(git_dir: PathBuf) -> Option<Self> {
+        let pointer = fs::read(git_dir.join("gitdir")).ok()?;
+        let dot_git = text::path_of(pointer.trim_end_with(|c| c == '\n' || c == '\r'));
+        Some(Self { path: dirs::resolve(git_dir.join(dot_git).parent()?).ok()?, git_dir })
+    }
+}
+
 impl Repo {
+    /// Every linked worktree on record, by path, whether or not its folder is there. It takes no git call.
+    pub fn linked(&self) -> Vec<Checkout> {
+        let admins =
+            fs::read_dir(self.common_dir().join("worktrees")).into_iter().flatten().flatten();
+        let mut linked: Vec<_> =
+            admins.filter_map(|admin| Checkout::registered(admin.path())).collect();
+        linked.sort_by(|one, other| one.path.cmp(&other.path));
+        linked
+    }
+
     /// All worktrees, the main one (or the bare repository) first.
     pub fn worktrees(&self) -> Result<Vec<Worktree>> {
         let list = || self.git().call("worktree list --porcelain -z").run();

@@ -1,0 +1,305 @@
+//! The result of a submission: what happened, what matters of the output, and one next command.
+
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::context::Context;
+use super::style::{BAD, GOOD, WARN};
+use crate::base::{Exit, text};
+use crate::driver::{Disposal, Fate, Kept};
+use crate::git::{Branch, Oid};
+use crate::queue::store::Verdict;
+use crate::queue::{
+    Code, Followed, Forecast, Outlook, Reason, Rehearsed, State, Submission, SubmissionView,
+};
+
+/// The answer of `submit`, `enqueue` and `wait`.
+#[derive(Serialize, JsonSchema)]
+pub struct Report {
+    /// The submission.
+    submission: SubmissionView,
+    /// What became of the worktree. Only `submit` says.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    worktree: Option<Disposal>,
+    /// What an undecided submission is waiting for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    outlook: Option<Outlook>,
+    /// The command to run next, if any.
+    #[serde(rename = "nextCommand")]
+    next_command: Option<String>,
+    #[serde(skip)]
+    headline: String,
+}
+
+impl Report {
+    /// The report of a wait, which the command `again` resumes.
+    pub fn new(
+        context: &Context,
+        followed: &Followed,
+        worktree: Option<Disposal>,
+        again: &str,
+    ) -> Self {
+        let Followed { submission, outlook, rewound, .. } = followed;
+        let mut view = submission.view();
+        view.reason = rewound.clone().or(view.reason);
+        let offer = if worktree.is_some() { "submit" } else { "enqueue" };
+        let next_command = match (followed.exit(), &view.reason, &worktree) {
+            (Exit::Rejected, Some(reason), _) => Some(match reason.code {
+                Code::CheckFailed => context.command(&format!("log {}", submission.id.0)),
+                Code::Conflict => rebase(context, &followed.onto),
+                Code::PolicyInvalid => context.command(offer),
+                _ => context.command(&format!("{offer} --retry")),
+            }),
+            (Exit::Done, _, Some(Disposal { state: Fate::Kept, reason, .. })) => match reason {
+                Some(Kept { due: false, .. }) => None,
+                _ => reason
+                    .as_ref()
+                    .and_then(|kept| kept.next.clone())
+                    .or_else(|| Some(context.command(again))),
+            },
+            (Exit::Done, ..) => None,
+            _ => Some(context.command(again)),
+        };
+        Self {
+            headline: headline(followed, view.reason.as_ref()),
+            submission: view,
+            worktree,
+            outlook: outlook.clone(),
+            next_command,
+        }
+    }
+
+    /// Prints it.
+    pub fn give(&self, context: &Context) {
+        context.answer(self, || {
+            let worktree = self.worktree.as_ref().and_then(disposal);
+            let next = self.next_command.as_ref().map(|command| {
+                let mend = matches!(
+                    self.submission.reason.as_ref().map(|reason| reason.code),
+                    Some(Code::CheckFailed | Code::PolicyInvalid)
+                );
+                let first = if mend && self.outlook.is_none() {
+                    "Fix it, commit, and submit again.\n"
+                } else {
+                    ""
+                };
+                format!("{first}next: {}", text::one_line(command))
+            });
+            [Some(self.headline.clone()), worktree, next]
+                .into_iter()
+                .flatten()
+                .collect::<Vec<_>>()
+                .join("\n")
+        });
+    }
+}
+
+fn rebase(context: &Context, onto: &str) -> String {
+    let dir = if context.dir_named {
+        format!(" -C {}", text::quote(&context.dir))
+    } else {
+        String::new()
+    };
+    format!("git{dir} rebase {}", text::quote(onto))
+}
+
+fn headline(followed: &Followed, reason: Option<&Reason>) -> String {
+    let submission = &followed.submission;
+    let why = reason.map(explain).unwrap_or_default();
+    match (&submission.state, &followed.outlook) {
+        (_, Some(outlook)) => {
+            let others =
+                outlook.running.iter().filter(|run| !run.of.members.contains(&submission.id));
+            let running = others
+                .take(4)
+                .map(|run| format!("running: {}, for {}", run.of, text::duration(run.length())));
+            let warning = submission.warning.as_ref().map(|warning| {
+                format!("{WARN}warning:{WARN:#} {}", text::printable(&warning.message))
+            });
+            let estimate = estimate(outlook).map(|estimate| format!("estimate: {estimate}"));
+            [standing(submission, outlook)]
+                .into_iter()
+                .chain(warning)
+                .chain(running)
+                .chain(estimate)
+                .collect::<Vec<_>>()
+                .join("\n")
+        }
+        (State::Landed(_), _) if followed.rewound.is_some() => {
+            format!("{BAD}rewound{BAD:#} {submission}: {why}")
+        }
+        (State::Landed(step), _) => {
+            let empty = if step.empty { format!(": {why}") } else { String::new() };
+            format!(
+                "{GOOD}landed{GOOD:#} {submission} on {} as {}{empty}",
+                text::one_line(&followed.onto),
+                step.commit.short()
+            )
+        }
+        (State::Withdrawn, _) => format!("{BAD}withdrawn{BAD:#} {submission}"),
+        (state, _) => format!("{BAD}{}{BAD:#} {submission}: {why}", state.name()),
+    }
+}
+
+/// Where an undecided submission stands.
+pub fn standing(submission: &Submission, outlook: &Outlook) -> String {
+    let own = outlook.running.iter().find(|run| run.of.members.contains(&submission.id));
+    let target = &submission.offer.target;
+    match (&submission.state, own) {
+        (State::Held(reason), _) => format!("held {submission}: {}", explain(reason)),
+        (State::Checking, Some(run)) => match run.of.members.len() - 1 {
+            0 => format!("checking {submission}: `{}` on {target}", text::one_line(&run.of.check)),
+            more => format!(
+                "checking {submission}: `{}` on {target}, with {}",
+                text::one_line(&run.of.check),
+                text::count(more, "other")
+            ),
+        },
+        (State::Checking, None) => format!("checking {submission} on {target}"),
+        _ => format!("queued {submission} for {target}, position {}", outlook.position),
+    }
+}
+
+/// The time until a verdict, if there is a guess.
+pub fn estimate(outlook: &Outlook) -> Option<String> {
+    outlook
+        .estimate_seconds
+        .map(|seconds| format!("about {} more", text::duration(Duration::from_secs(seconds))))
+}
+
+/// A reason, with the failing check's output and log.
+pub fn explain(reason: &Reason) -> String {
+    let mut lines = vec![reason.message.clone()];
+    if let Some(failure) = &reason.failure {
+        lines.extend(failure.output.lines().map(|line| format!("  | {line}")));
+        lines.push(format!("log: {}", failure.log));
+    }
+    text::printable(&lines.join("\n"))
+}
+
+/// What became of a landed worktree; `None` if there is nothing to say.
+pub fn disposal(worktree: &Disposal) -> Option<String> {
+    let path = text::one_line(worktree.path.display());
+    match (worktree.state, &worktree.reason) {
+        (Fate::Removed, _) => {
+            let go = worktree
+                .return_to
+                .iter()
+                .map(|folder| format!("; go on in {}", text::one_line(folder)));
+            let aside = worktree.kept_aside.iter().map(|name| {
+                format!("\nignored files or stray commits are kept for 7 days: weir worktree restore {}", text::one_line(text::quote(name)))
+            });
+            Some(format!("removed {path}{}", go.chain(aside).collect::<String>()))
+        }
+        (Fate::Kept, Some(Kept { message, due: true, .. })) => {
+            Some(format!("{WARN}kept{WARN:#} {path}: {}", text::printable(message)))
+        }
+        (Fate::Kept, Some(Kept { message, .. })) => {
+            Some(format!("kept {path}: {}", text::printable(message)))
+        }
+        (Fate::Kept, None) => None,
+    }
+}
+
+/// The answer of `submit --dry-run`.
+#[derive(Serialize, JsonSchema)]
+pub struct ForecastReport {
+    /// What a submission would meet.
+    forecast: Forecast,
+    /// The command to run next.
+    #[serde(rename = "nextCommand")]
+    next_command: String,
+}
+
+/// Prints a forecast. A head that would be rejected at once gets exit 4.
+pub fn forecast(context: &Context, forecast: &Forecast) -> Exit {
+    let next_command = if forecast.conflict.is_some() {
+        rebase(context, &forecast.onto)
+    } else {
+        context.command("submit")
+    };
+    context.answer(
+        &ForecastReport { forecast: forecast.clone(), next_command: next_command.clone() },
+        || {
+            let commits = text::count(forecast.commits, "commit");
+            let mut lines = vec![match &forecast.conflict {
+                Some(conflict) => format!("{BAD}would be rejected{BAD:#}: {}", explain(conflict)),
+                None => format!(
+                    "{GOOD}would queue{GOOD:#} {commits} for {}, without conflict there",
+                    text::one_line(&forecast.onto)
+                ),
+            }];
+            lines.extend(
+                forecast
+                    .queued_conflicts
+                    .iter()
+                    .map(|conflict| format!("{WARN}warning:{WARN:#} {}", explain(conflict))),
+            );
+            if !forecast.depends_on.is_empty() {
+                lines.push(format!(
+                    "it contains {}, which must land first",
+                    text::some_of(&forecast.depends_on)
+                ));
+            }
+            if !forecast.guarded.is_empty() {
+                lines.push(format!(
+                    "it would wait for approval of {}",
+                    text::some_of(&forecast.guarded)
+                ));
+            }
+            format!("{}\nnext: {}", lines.join("\n"), text::one_line(&next_command))
+        },
+    );
+    if forecast.conflict.is_some() { Exit::Rejected } else { Exit::Done }
+}
+
+/// The answer of `check`.
+#[derive(Serialize, JsonSchema)]
+pub struct CheckReport {
+    /// `passed`, `failed`, `conflict`, or `checking` if the wait ended first.
+    state: &'static str,
+    /// The branch that it was checked on.
+    target: Branch,
+    /// The commit.
+    head: Oid,
+    /// Why it did not pass.
+    reason: Option<Reason>,
+    /// The command to run next.
+    #[serde(rename = "nextCommand")]
+    next_command: String,
+}
+
+/// Prints what came of `weir check`.
+pub fn rehearsal(context: &Context, Rehearsed { offer, onto, verdict, exit }: &Rehearsed) -> Exit {
+    let (state, style, reason, next_command) = match verdict {
+        Some(Verdict::Passed) => ("passed", GOOD, None, context.command("submit")),
+        Some(Verdict::Failed(reason)) if reason.code == Code::Conflict => {
+            ("conflict", BAD, Some(reason), rebase(context, onto))
+        }
+        Some(Verdict::Failed(reason)) => ("failed", BAD, Some(reason), context.command("check")),
+        None => ("checking", WARN, None, context.command("check")),
+    };
+    let report = CheckReport {
+        state,
+        target: offer.target.clone(),
+        head: offer.head.clone(),
+        reason: reason.map(|reason| *reason.clone()),
+        next_command,
+    };
+    context.answer(&report, || {
+        let why = report
+            .reason
+            .as_ref()
+            .map(|reason| format!(": {}", explain(reason)))
+            .unwrap_or_default();
+        format!(
+            "{style}{state}{style:#} {} on {}{why}\nnext: {}",
+            offer.head.short(),
+            text::one_line(onto),
+            text::one_line(&report.next_command)
+        )
+    });
+    *exit
+}

@@ -1,0 +1,60 @@
+//! Sets the worktree tool up from the policy, and answers its questions from the queue.
+
+use std::borrow::Borrow;
+
+use crate::base::Result;
+use crate::git::{Branch, Checkout, Repo};
+use crate::queue::Queue;
+use crate::queue::policy::Policy;
+use crate::worktree::{Settings, Standing, Tenancy, Tool};
+
+/// The worktree tool under the default target's policy, or under the defaults if there is none.
+pub fn worktree_tool<'a>(repo: &Repo, narrate: &'a dyn Fn(&str)) -> Result<Tool<'a>> {
+    let queue = Queue::new(repo);
+    let target = queue.default_target()?;
+    let policy = queue.policy_of(target.as_ref())?;
+    // Each worktree is released under the policy of its own submission's target.
+    Ok(tool(queue, policy, target, true, narrate))
+}
+
+/// The worktree tool under one target's policy.
+pub(super) fn tool<'a>(
+    queue: impl Borrow<Queue> + Sync + 'a,
+    policy: Policy,
+    target: Option<Branch>,
+    any_policy: bool,
+    narrate: &'a dyn Fn(&str),
+) -> Tool<'a> {
+    let repo = queue.borrow().repo().clone();
+    let tenancy =
+        QueueTenancy { queue, runs_command: any_policy || policy.queue.release.is_some() };
+    Tool::new(
+        &repo,
+        Settings { worktree: policy.worktree, cache: policy.queue.cache, target },
+        Box::new(tenancy),
+        narrate,
+    )
+}
+
+struct QueueTenancy<Q> {
+    queue: Q,
+    runs_command: bool,
+}
+
+impl<Q: Borrow<Queue> + Sync> Tenancy for QueueTenancy<Q> {
+    fn standing(&self, place: &Checkout) -> Result<Option<Standing>> {
+        Ok(self.queue.borrow().latest(place)?.map(|latest| Standing {
+            id: latest.id.0,
+            state: latest.state.name().to_string(),
+            undecided: latest.state.is_undecided(),
+        }))
+    }
+
+    fn release(&self, place: &Checkout) -> Result<()> {
+        self.queue.borrow().release(place).map(drop)
+    }
+
+    fn release_runs_command(&self) -> bool {
+        self.runs_command
+    }
+}

@@ -1,0 +1,84 @@
+//! Talks to remotes, without ever prompting or hanging.
+
+use std::ffi::{OsStr, OsString};
+use std::path::Path;
+use std::time::Duration;
+
+use super::call::Call;
+use super::{Git, Oid};
+use crate::base::{Error, Result, process, text};
+
+/// A first fetch or a push of large files can be slow; a dead connection must still end.
+const LIMIT: Duration = Duration::from_secs(10 * 60);
+const FETCH: &str = "fetch --quiet --no-tags --prune --no-prune-tags --no-write-fetch-head --no-recurse-submodules \
+                     --no-auto-maintenance --";
+
+impl Git {
+    /// Fetches refspecs from a remote.
+    pub fn fetch(&self, remote: &str, refspecs: &[OsString]) -> Result<()> {
+        self.over_network(FETCH, |call| call.arg(remote).args(refspecs))
+    }
+
+    /// Sets a remote's ref, or deletes it, only if it is now at `expected` (`None`: if it is absent).
+    ///
+    /// The lease is a compare-and-swap. A plain push would also succeed on a remote that was rewound.
+    pub fn push(
+        &self,
+        remote: &str,
+        name: &OsStr,
+        expected: Option<&Oid>,
+        new: Option<&Oid>,
+    ) -> Result<()> {
+        let hex = |id: Option<&Oid>| OsString::from(id.map_or("", Oid::as_str));
+        let lease = OsString::from_iter([
+            "--force-with-lease=".as_ref(),
+            name,
+            ":".as_ref(),
+            &hex(expected),
+        ]);
+        let refspec = OsString::from_iter([hex(new).as_os_str(), ":".as_ref(), name]);
+        self.over_network("push --quiet --no-follow-tags --recurse-submodules=no", |call| {
+            call.arg(lease).args(["--", remote]).arg(refspec)
+        })
+    }
+
+    /// Fetches a submodule's commit into a bare repository, which is made if need be.
+    ///
+    /// A URL that comes from a commit is not `trusted`, and is limited as `git submodule` limits it.
+    pub fn fetch_submodule(mirror: &Path, url: &OsStr, commit: &Oid, trusted: bool) -> Result<()> {
+        let format = if commit.as_str().len() == 40 {
+            "--object-format=sha1"
+        } else {
+            "--object-format=sha256"
+        };
+        Self::at("/").call("init --quiet --bare").arg(format).arg(mirror).run()?;
+        let refspec = format!("{commit}:refs/wanted/{commit}");
+        Self::bare(mirror).over_network(FETCH, |call| {
+            call.arg(url).arg(refspec).env("GIT_PROTOCOL_FROM_USER", trusted.to_string())
+        })
+    }
+
+    fn over_network(
+        &self,
+        words: &'static str,
+        arguments: impl FnOnce(Call) -> Call,
+    ) -> Result<()> {
+        let git = self.clone().with_config(&["http.lowSpeedLimit=1", "http.lowSpeedTime=60"]);
+        let mut command = arguments(git.call(words)).into_command();
+        // An empty GIT_ASKPASS switches git's dialogs off. ssh is made to ask a program that gives no answer.
+        command.envs([
+            ("GIT_ASKPASS", ""),
+            ("SSH_ASKPASS", "false"),
+            ("SSH_ASKPASS_REQUIRE", "force"),
+        ]);
+        command.env("GCM_INTERACTIVE", "never").env("WEIR_LANDING", "1");
+        let verb = words.split(' ').next().unwrap_or_default();
+        let ended = process::run_limited(&mut command, LIMIT)?;
+        let cause = match ended.status {
+            Some(status) if status.success() => return Ok(()),
+            Some(_) => ended.output,
+            None => format!("no answer in {}", text::duration(LIMIT)),
+        };
+        Err(Error::operational("remote-failed", format!("git {verb} failed: {cause}")))
+    }
+}

@@ -1,0 +1,86 @@
+//! Runs one check in a slot that is ready, and leaves nothing of it running.
+
+use std::process::ExitStatus;
+use std::time::Instant;
+
+use super::log::{self, Log};
+use super::slot::RUN_MARK;
+use super::{Canceller, Slot, Variables};
+use crate::base::group::{Ending, GRACE, Group};
+use crate::base::{Error, IoContext, Result, crash, ports, process};
+use crate::queue::policy::Check;
+
+/// How a check's command ended. A fault of the machine is an error instead.
+#[derive(Clone, Copy, Debug)]
+pub enum Executed {
+    /// It ended by itself.
+    Exited(ExitStatus),
+    /// It outlasted its time limit.
+    TimedOut,
+    /// The runner no longer wanted the answer.
+    Cancelled,
+}
+
+/// One run of a check.
+pub struct Execution<'a> {
+    /// The check.
+    pub check: &'a Check,
+    /// The slot, which holds the candidate.
+    pub slot: &'a Slot,
+    /// The slot's number.
+    pub number: u16,
+    /// The allow-listed environment.
+    pub variables: &'a Variables,
+    /// Ends the run early.
+    pub canceller: &'a Canceller,
+}
+
+impl Execution<'_> {
+    /// Runs the check, with both its output streams going to the log.
+    pub fn run(&self, log: &mut Log) -> Result<Executed> {
+        let pipe = || std::io::pipe().trying_to("make a pipe");
+        let ((output, sink), (stop, going_on)) = (pipe()?, pipe()?);
+        let mut command = process::shell(&self.check.run, &self.slot.tree());
+        command
+            .env_clear()
+            .envs(self.variables)
+            .env("TMPDIR", self.slot.tmp())
+            .env(RUN_MARK, self.slot.mark());
+        command.env("WEIR_SLOT", self.number.to_string()).env("WEIR_CHECK", &self.check.name);
+        command.env(ports::VARIABLE, ports::assign(self.slot.dir())?.to_string());
+        command.stdout(sink.try_clone().trying_to("share a pipe")?).stderr(sink);
+        let mut group = Group::spawn(&mut command, Some(self.slot.lock()))?;
+        drop(command);
+        crash::point("check-started");
+        self.canceller.reaches(group.interrupter());
+        let deadline = Instant::now().checked_add(self.check.timeout);
+        let (pumped, ending) = process::both(
+            || log::pump(output, &stop, log),
+            || {
+                let ending = group.wait(deadline);
+                group.terminate(GRACE);
+                self.slot.kill_strays();
+                drop(going_on);
+                ending
+            },
+        );
+        pumped.trying_to("write the check's log")?;
+        Ok(match ending? {
+            Ending::Exited(status) if !status.success() && self.disk_is_full() => {
+                return Err(Error::operational(
+                    "disk-full",
+                    format!("the disk of {} is full", self.slot.dir().display()),
+                ));
+            }
+            Ending::Exited(status) => Executed::Exited(status),
+            Ending::TimedOut => Executed::TimedOut,
+            Ending::Interrupted => Executed::Cancelled,
+        })
+    }
+
+    fn disk_is_full(&self) -> bool {
+        const CRAMPED_BYTES: u64 = 1 << 20;
+        rustix::fs::statvfs(self.slot.dir())
+            .is_ok_and(|disk| disk.f_bavail.saturating_mul(disk.f_frsize) < CRAMPED_BYTES)
+    }
+}

@@ -1,0 +1,215 @@
+//! Slots: weir's own warm checkouts, updated by difference so that build caches and file times hold.
+//!
+//! ```text
+//! slots/N/tree/   the checkout        slots/N/index   what weir knows to be in it
+//! slots/N/tmp/    the run's TMPDIR    slots/N/clean   present if nothing has run since the last clean
+//! ```
+
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use super::shadow::Shadow;
+use super::submodules;
+use crate::base::lock::Lock;
+use crate::base::patterns::Patterns;
+use crate::base::{IoContext, Result, dirs, process, process_table, text};
+use crate::git::{Config, Git, Oid, Repo};
+
+/// Marks every process of a run, so that those that leave its process group can be found.
+pub const RUN_MARK: &str = "WEIR_SLOT_ID";
+/// A slot that nothing has used for this long is deleted.
+const SHELF_LIFE: Duration = Duration::from_secs(30 * 24 * 3600);
+
+/// A slot that this process has to itself.
+#[derive(Debug)]
+pub struct Slot {
+    repo: Repo,
+    dir: PathBuf,
+    lock: Lock,
+}
+
+/// What to put in a slot.
+pub struct Contents<'a> {
+    /// The candidate.
+    pub commit: &'a Oid,
+    /// The target's ref and tip, so that a check can compare with them.
+    pub target: (String, Oid),
+    /// What stays from earlier runs.
+    pub cache: &'a Patterns,
+    /// The repository's configuration.
+    pub config: &'a Config,
+}
+
+impl Slot {
+    /// Takes a slot, once whatever ran in it before has ended.
+    pub fn take(repo: &Repo, number: u16) -> Result<Self> {
+        let slots = repo.cache_dir()?.join("slots");
+        let lock = Lock::acquire(&slots.join(format!("{number}.lock")))?;
+        // Tells a later sweep whose slots these are; it fails if it is there already.
+        let _ = std::os::unix::fs::symlink(repo.common_dir(), slots.join("repository"));
+        Ok(Self { repo: repo.clone(), dir: slots.join(number.to_string()), lock })
+    }
+
+    /// The slot's own folder, which owns its ports.
+    pub fn dir(&self) -> &Path {
+        &self.dir
+    }
+
+    /// The top of the checkout.
+    pub fn tree(&self) -> PathBuf {
+        self.dir.join("tree")
+    }
+
+    /// The folder for a run's temporary files.
+    pub fn tmp(&self) -> PathBuf {
+        self.dir.join("tmp")
+    }
+
+    /// The lock that keeps others out.
+    pub fn lock(&self) -> &Lock {
+        &self.lock
+    }
+
+    /// The value of [`RUN_MARK`] in this slot.
+    pub fn mark(&self) -> String {
+        text::fingerprint([self.dir.as_os_str().as_bytes()])
+    }
+
+    /// Kills what is left of runs in this slot.
+    pub fn kill_strays(&self) {
+        process_table::kill_marked(RUN_MARK, &self.mark());
+    }
+
+    /// Makes the slot hold exactly a candidate and the cache paths.
+    pub fn fill(&self, contents: &Contents) -> Result<()> {
+        let warm = self.dir.exists();
+        self.update(contents).or_else(|error| {
+            // A check can leave a slot in any state; an empty one rules that out as the cause.
+            dirs::delete(&self.dir)?;
+            if warm { self.update(contents) } else { Err(error) }
+        })
+    }
+
+    /// Clears away what the last run left, so that the next need not wait for that.
+    pub fn scrub(&self, cache: &Patterns) -> Result<()> {
+        if fs::read_to_string(self.dir.join("clean"))
+            .is_ok_and(|kept| kept == cache.lines().join("\n"))
+        {
+            return Ok(());
+        }
+        if !self.dir.join("index").exists() {
+            return dirs::delete(&self.dir);
+        }
+        dirs::delete(&self.tmp())?;
+        dirs::delete(&self.tree().join(".git"))?;
+        self.clean(self.repo.common_dir(), Path::new(""), cache)?;
+        fs::write(self.dir.join("clean"), cache.lines().join("\n")).on("write in", &self.dir)
+    }
+
+    fn update(&self, contents: &Contents) -> Result<()> {
+        let Contents { commit, cache, .. } = *contents;
+        self.scrub(cache)?;
+        dirs::delete(&self.dir.join("clean"))?;
+        dirs::create_private(&self.tmp())?;
+        let (top, source, modules) =
+            (Path::new(""), self.repo.common_dir(), self.tree().join(".gitmodules"));
+        let had_submodules = modules.exists();
+        let (tags, laid) = process::both(
+            || self.repo.git().refs_under("refs/tags/"),
+            || self.lay(source, top, commit),
+        );
+        let refs = [vec![contents.target.clone()], tags?].concat();
+        laid?;
+        if had_submodules {
+            // Git leaves the files of a submodule that the candidate has dropped.
+            self.clean(source, top, cache)?;
+        }
+        Shadow { source, commit, index: &self.index(top), refs: &refs, config: contents.config }
+            .write(&self.tree())?;
+        self.fill_submodules(&submodules::admin_dirs(source), top, commit, contents)
+    }
+
+    fn fill_submodules(
+        &self,
+        git_dirs: &[PathBuf],
+        parent: &Path,
+        commit: &Oid,
+        contents: &Contents,
+    ) -> Result<()> {
+        if !self.tree().join(parent).join(".gitmodules").is_file() {
+            return Ok(());
+        }
+        for submodule in submodules::locate(git_dirs, commit, &self.dir.with_file_name("mirrors"))?
+        {
+            let (path, source, commit) =
+                (parent.join(&submodule.path), &submodule.git_dirs[0], &submodule.commit);
+            dirs::delete(&self.tree().join(&path).join(".git"))?;
+            self.lay(source, &path, commit)?;
+            self.clean(source, &path, contents.cache)?;
+            let shadow = Shadow {
+                source,
+                commit,
+                index: &self.index(&path),
+                refs: &[],
+                config: contents.config,
+            };
+            shadow.write(&self.tree().join(&path))?;
+            self.fill_submodules(&submodule.git_dirs, &path, commit, contents)?;
+        }
+        Ok(())
+    }
+
+    /// Checks out through the real repository, which has the filters and can fetch what a partial clone lacks.
+    fn git(&self, source: &Path, path: &Path) -> Git {
+        let git = Git::explicit(source, &self.tree().join(path)).with_index(self.index(path));
+        git.with_config(Git::PLAIN_CHECKOUT).holding(&self.lock)
+    }
+
+    fn index(&self, path: &Path) -> PathBuf {
+        match path.as_os_str().as_bytes() {
+            b"" => self.dir.join("index"),
+            submodule => self.dir.join(format!("index-{}", text::fingerprint([submodule]))),
+        }
+    }
+
+    fn lay(&self, source: &Path, path: &Path, commit: &Oid) -> Result<()> {
+        dirs::create_private(&self.tree().join(path))?;
+        self.git(source, path).force_files(commit)
+    }
+
+    fn clean(&self, source: &Path, path: &Path, cache: &Patterns) -> Result<()> {
+        let clean = || self.git(source, path).clean_except(cache.lines());
+        clean().or_else(|_| {
+            dirs::make_writable(&self.tree().join(path));
+            clean()
+        })
+    }
+}
+
+/// Deletes the slots of repositories that are gone, and slots that nothing has used for a month.
+pub fn sweep_slots() -> Result<()> {
+    let entries =
+        |dir: PathBuf| fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path());
+    for slots in entries(dirs::cache()?.join("repos")).map(|repo| repo.join("slots")) {
+        if slots.join("repository").is_symlink()
+            && slots.join("repository").try_exists().is_ok_and(|exists| !exists)
+        {
+            dirs::delete(&slots)?;
+        }
+        for slot in entries(slots).filter(|slot| slot.join("index").exists()) {
+            let idle = slot
+                .metadata()
+                .and_then(|slot| slot.modified())
+                .ok()
+                .and_then(|used| used.elapsed().ok());
+            if idle > Some(SHELF_LIFE)
+                && let Some(_lock) = Lock::try_acquire(&slot.with_extension("lock"))?
+            {
+                dirs::delete(&slot)?;
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,119 @@
+//! Withdraw, approve, pause and release.
+
+use super::Queue;
+use crate::base::{Error, Result, crash, ports, process};
+use crate::git::{Checkout, RefEdit};
+use crate::queue::place::PlaceId;
+use crate::queue::runner::head_pin;
+use crate::queue::{State, Submission, SubmissionId, Terms};
+
+impl Queue {
+    /// Takes an undecided submission back. Doing so twice is no error.
+    pub fn withdraw(&self, id: SubmissionId) -> Result<Submission> {
+        self.change(id, |records, submission| {
+            if records
+                .open_moves()?
+                .iter()
+                .any(|(_, open)| open.steps.iter().any(|(member, _)| *member == id))
+            {
+                return Err(Error::refused(
+                    "landing",
+                    format!("{submission} is landing at this moment"),
+                )
+                .next(format!("weir wait {}", id.0)));
+            }
+            match submission.state == State::Withdrawn
+                || records.set_state(id, &State::Withdrawn)?
+            {
+                true => Ok(()),
+                false => Err(already_decided(submission)),
+            }
+        })
+    }
+
+    /// Lets a submission's changes to guarded paths through. It binds that one head.
+    pub fn approve(&self, id: SubmissionId) -> Result<Submission> {
+        self.change(id, |records, submission| {
+            if !submission.state.is_undecided() {
+                return Err(already_decided(submission));
+            }
+            records.amend(
+                id,
+                &Terms { approved: true, ..submission.terms.clone() },
+                &submission.offer.path,
+            )?;
+            records.announce("approved", Some(id), submission.offer.head.short())
+        })
+    }
+
+    fn change(
+        &self,
+        id: SubmissionId,
+        change: impl FnOnce(&crate::queue::store::Records, &Submission) -> Result<()>,
+    ) -> Result<Submission> {
+        // An unknown id must not leave a new store behind.
+        self.store.read(|records| records.submission(id))?;
+        let changed = self.store.commit(|records| {
+            change(records, &records.submission(id)?)?;
+            records.submission(id)
+        })?;
+        self.wake().map(|()| changed)
+    }
+
+    /// Stops, or lets go on, the starting of checks and the landing of work.
+    pub fn set_paused(&self, paused: bool) -> Result<()> {
+        let waiting = self
+            .store
+            .commit(|records| records.set_paused(paused).and_then(|()| records.queue_length()))?;
+        if waiting > 0 { self.wake() } else { Ok(()) }
+    }
+
+    /// Runs the policy's `release` command in a worktree, and frees its pins and ports. Returns the command's output.
+    ///
+    /// weir touches no file of the worktree, and the call can be repeated.
+    pub fn release(&self, checkout: &Checkout) -> Result<String> {
+        let latest = self.latest(checkout)?;
+        let target = match &latest {
+            Some(standing) if standing.state.is_undecided() => {
+                let message = format!("{standing} is undecided; wait for it, or withdraw it first");
+                return Err(Error::refused("undecided", message).next("weir withdraw"));
+            }
+            Some(latest) => Some(latest.offer.target.clone()),
+            None => self.default_target()?,
+        };
+        let policy = self.policy_of(target.as_ref())?;
+        let mut output = String::new();
+        if let Some(script) = &policy.queue.release {
+            let mut command = process::shell(script, &checkout.path);
+            command
+                .env(ports::VARIABLE, ports::assign(&checkout.git_dir)?.to_string())
+                .env("WEIR_WORKTREE", &checkout.path);
+            output = process::run_hook(
+                "the policy's `release` command",
+                &mut command,
+                policy.worktree.hook_timeout,
+            )
+            .map_err(|cause| Error::operational("release-failed", cause).phase("release"))?;
+        }
+        crash::point("release-ran");
+        ports::free(&checkout.git_dir)?;
+        if let Some((place, latest)) = PlaceId::of(checkout)?.zip(latest) {
+            let rejected = self.store.note(|records| {
+                records
+                    .announce("released", Some(latest.id), "")
+                    .and_then(|()| records.unpin(&place))
+            })?;
+            crash::point("release-recorded");
+            let unpin = |id| RefEdit { name: head_pin(id).into(), new: None, old: None };
+            self.repo
+                .git()
+                .edit_refs(&rejected.into_iter().map(unpin).collect::<Vec<_>>(), "weir: release")?;
+        }
+        Ok(output)
+    }
+}
+
+fn already_decided(submission: &Submission) -> Error {
+    let message = format!("{submission} is decided already: {}", submission.state.name());
+    Error::refused("already-decided", message).next("weir status --all")
+}

@@ -1,0 +1,14 @@
+//! What the core's commands do, in the caller's own process.
+
+mod control;
+mod follow;
+mod forecast;
+mod offer;
+mod queue;
+mod rehearse;
+
+pub use follow::{Followed, Outlook, Progress};
+pub use forecast::Forecast;
+pub use offer::Request;
+pub use queue::Queue;
+pub use rehearse::Rehearsed;

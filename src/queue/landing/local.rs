@@ -1,0 +1,222 @@
+//! Moves a local branch, and the files of any checkout that has it.
+//!
+//! The order is journal, lock on the ref, files and index, ref. Were the ref first, a commit made in
+//! the checkout after a crash would undo the landing.
+
+use std::path::PathBuf;
+
+use super::{Moved, Site, obstacles};
+use crate::base::lock::Lock;
+use crate::base::{Error, Result, crash, dirs, text};
+use crate::git::{Change, Checkout, RefEdit, Worktree};
+use crate::queue::store::Move;
+use crate::queue::{Code, Reason};
+
+/// Why git would not carry a move out.
+enum Refusal<'a> {
+    Ref(Error),
+    Files(&'a Checkout, Error),
+}
+
+impl Site<'_> {
+    /// Moves the local branch. `changes` is the difference between the move's two commits.
+    pub fn move_local(&self, planned: &Move, changes: &[Change]) -> Result<Moved> {
+        let lock = self.lock()?;
+        let checkouts = match self.checkouts()? {
+            Ok(checkouts) => checkouts,
+            Err(blocked) => return Ok(blocked),
+        };
+        if let Some(blocked) = self.first_obstacle(&checkouts, changes)? {
+            return Ok(blocked);
+        }
+        if !self.store.commit(|records| records.begin_move(self.branch, planned))? {
+            return Ok(Moved::Overtaken);
+        }
+        crash::point("land-journaled");
+        self.carry_out(planned, changes, &checkouts, &lock, 0)
+    }
+
+    /// Finishes, or calls off, a move of the local branch that a crash left open.
+    pub fn recover_local(&self, open: &Move) -> Result<Moved> {
+        let lock = self.lock()?;
+        if self.objects.resolve(self.branch.to_ref())?.as_ref() != Some(&open.old)
+            || self.objects.resolve(&open.new)?.is_none()
+        {
+            return self.close(open, self.has(self.branch.to_ref(), &open.new)?);
+        }
+        let checkouts = match self.checkouts()? {
+            Ok(checkouts) => checkouts,
+            Err(blocked) => return Ok(blocked),
+        };
+        let changes = self.repo.git().diff(&open.old, &open.new)?;
+        checkouts.iter().try_for_each(|checkout| Self::own_up(checkout, &changes))?;
+        match self.first_obstacle(&checkouts, &changes)? {
+            Some(_) => self.call_off(open, &checkouts, &lock),
+            None => self.carry_out(open, &changes, &checkouts, &lock, checkouts.len()),
+        }
+    }
+
+    /// `touched` counts the checkouts whose files may have followed already.
+    fn carry_out(
+        &self,
+        planned: &Move,
+        changes: &[Change],
+        checkouts: &[Checkout],
+        lock: &Lock,
+        mut touched: usize,
+    ) -> Result<Moved> {
+        let Move { old, new, steps, .. } = planned;
+        let edit =
+            RefEdit { name: self.branch.to_ref(), new: Some(new.clone()), old: Some(old.clone()) };
+        let why = match &steps[..] {
+            [] => "weir: follow the remote".to_owned(),
+            steps => format!("weir: land {}", text::some_of(steps.iter().map(|(id, _)| id))),
+        };
+        let mut attempt = || {
+            let update = self.repo.git().prepare_update(&edit, &why).map_err(Refusal::Ref)?;
+            crash::point("land-locked");
+            for (done, checkout) in checkouts.iter().enumerate() {
+                checkout
+                    .git()
+                    .holding(lock)
+                    .fast_forward_files(old, new)
+                    .map_err(|cause| Refusal::Files(checkout, cause))?;
+                touched = touched.max(done + 1);
+            }
+            crash::point("land-checked-out");
+            update.commit().map_err(Refusal::Ref)
+        };
+        let refusal = match attempt() {
+            Ok(()) => {
+                crash::point("land-moved");
+                return self.close(planned, true);
+            }
+            Err(_) if self.objects.resolve(&edit.name)?.as_ref() != Some(old) => {
+                return self.close(planned, self.has(&edit.name, new)?);
+            }
+            Err(refusal) => refusal,
+        };
+        if let Refusal::Files(checkout, cause) = &refusal
+            && !["would be overwritten", "not uptodate", "index.lock"]
+                .iter()
+                .any(|sign| cause.to_string().contains(sign))
+        {
+            // Git did not refuse, but failed, perhaps half way.
+            Self::own_up(checkout, changes)?;
+            touched = checkouts.len();
+        }
+        self.call_off(planned, &checkouts[..touched], lock)?;
+        Ok(match refusal {
+            Refusal::Ref(cause) => Moved::blocked(
+                Code::LandingRefused,
+                format!("{} cannot be moved: {cause}", self.branch),
+            ),
+            Refusal::Files(checkout, cause) => {
+                match obstacles::edits_in_the_way(checkout, changes)? {
+                    paths if !paths.is_empty() => self.in_the_way(checkout, "local edits", paths),
+                    _ => self.checkout_blocked(
+                        checkout,
+                        cause.to_string().lines().next().unwrap_or_default(),
+                    ),
+                }
+            }
+        })
+    }
+
+    /// Puts the files back and clears the journal. If they cannot be put back, the move stays open.
+    fn call_off(&self, planned: &Move, touched: &[Checkout], lock: &Lock) -> Result<Moved> {
+        touched.iter().try_for_each(|checkout| {
+            checkout.git().holding(lock).fast_forward_files(&planned.new, &planned.old)
+        })?;
+        self.close(planned, false)
+    }
+
+    pub(super) fn close(&self, planned: &Move, happened: bool) -> Result<Moved> {
+        self.store.note(|records| records.end_move(self.branch, planned, happened))?;
+        crash::point("land-recorded");
+        Ok(if happened { Moved::Done } else { Moved::Overtaken })
+    }
+
+    /// Tells the index of files that an interrupted update wrote, which would otherwise pass for local edits.
+    fn own_up(checkout: &Checkout, changes: &[Change]) -> Result<()> {
+        checkout.git().stage(&obstacles::already_written(checkout, changes))
+    }
+
+    /// The checkouts that have the branch, or why one of them cannot follow it now.
+    fn checkouts(&self) -> Result<Result<Vec<Checkout>, Moved>> {
+        let mut checkouts = Vec::new();
+        for worktree in self.repo.worktrees()? {
+            let has_branch = worktree.branch.as_ref() == Some(self.branch);
+            if worktree.bare || worktree.branch.is_some() && !has_branch {
+                continue;
+            }
+            match self.open(&worktree)? {
+                Some(checkout)
+                    if has_branch || checkout.rebasing().as_ref() == Some(self.branch) =>
+                {
+                    if let Some(operation) = checkout.operation()? {
+                        return Ok(Err(self
+                            .checkout_blocked(&checkout, &format!("a {operation} is under way"))));
+                    }
+                    checkouts.push(checkout);
+                }
+                None if has_branch
+                    && (worktree.locked || worktree.path == self.repo.common_dir()) =>
+                {
+                    let message = format!(
+                        "{} is checked out, but its files are not at {}; put them back, or name them in `core.worktree`",
+                        self.branch,
+                        worktree.path.display()
+                    );
+                    return Ok(Err(Moved::blocked(Code::CheckoutBlocked, message)));
+                }
+                _ => {}
+            }
+        }
+        Ok(Ok(checkouts))
+    }
+
+    fn open(&self, worktree: &Worktree) -> Result<Option<Checkout>> {
+        match self.config.get("core.worktree") {
+            // For a submodule, git lists the git folder in place of the main worktree.
+            Some(files) if worktree.path == self.repo.common_dir() => {
+                Checkout::open(&dirs::resolve(&worktree.path.join(text::path_of(files)))?)
+            }
+            _ => Checkout::open(&worktree.path),
+        }
+    }
+
+    fn first_obstacle(&self, checkouts: &[Checkout], changes: &[Change]) -> Result<Option<Moved>> {
+        for checkout in checkouts {
+            let paths = obstacles::untracked_in_the_way(checkout, changes)?;
+            if !paths.is_empty() {
+                return Ok(Some(self.in_the_way(checkout, "untracked or ignored files", paths)));
+            }
+        }
+        Ok(None)
+    }
+
+    fn in_the_way(&self, checkout: &Checkout, what: &str, paths: Vec<PathBuf>) -> Moved {
+        let listed = text::some_of(paths.iter().map(|path| path.display()));
+        Moved::Blocked(
+            self.reason(checkout, &format!("{what} are in the way: {listed}")).at(&paths),
+            paths,
+        )
+    }
+
+    fn checkout_blocked(&self, checkout: &Checkout, cause: &str) -> Moved {
+        Moved::Blocked(self.reason(checkout, cause), Vec::new())
+    }
+
+    fn reason(&self, checkout: &Checkout, cause: &str) -> Reason {
+        let (branch, path) = (self.branch, checkout.path.display());
+        let message = format!(
+            "in {path}, where {branch} is checked out, {cause}\nIt lands by itself once the way is clear."
+        );
+        Reason::new(Code::CheckoutBlocked, message)
+    }
+
+    fn lock(&self) -> Result<Lock> {
+        Lock::acquire(&self.store.dir().join("landing.lock"))
+    }
+}
