@@ -133,7 +133,7 @@ impl Git {
         let call = git.call("status --porcelain -z --no-renames --untracked-files=normal");
         let listing = call.args(["--ignored=matching", "--ignore-submodules=all"]).run()?;
         let ignored = Status::parse(&listing)?.0.into_iter().filter(|entry| &entry.code == b"!!");
-        Ok(ignored.map(|entry| entry.path).collect())
+        Ok(ignored.map(|entry| entry.path.components().collect()).collect())
     }
 
     /// Writes out every file of the index.

@@ -1,7 +1,7 @@
 //! Brings ignored files from the main worktree into a new one: `.worktreeinclude`, and caches.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use super::build::Warmth;
@@ -56,7 +56,7 @@ struct Copier<'a> {
 impl Copier<'_> {
     /// Copies a path, unless the checkout has something there or a link on the way to it.
     fn copy(&self, path: &Path, copy: fn(&Path, &Path) -> std::io::Result<()>) -> Result<()> {
-        let to: PathBuf = self.place.path.join(path).components().collect();
+        let to = self.place.path.join(path);
         let blocked = files::exists(&to) || !super::readiness::nearest(&to).is_dir();
         if blocked || dirs::resolve(&to)? != to || path.starts_with(manifest::FOLDER) {
             return Ok(());

@@ -44,8 +44,8 @@ pub struct Record {
     pub unfinished: bool,
     /// Whether it held files or commits that its user may miss.
     pub notable: bool,
-    /// Whether `post-remove` is due: not for a worktree that never was ready.
-    pub announce: bool,
+    /// False for a worktree whose creation was rolled back; it gets no `post-remove`.
+    pub was_ready: bool,
     /// The policy's `cache` patterns at the time.
     pub cache: Vec<String>,
     pub port_base: Option<u16>,

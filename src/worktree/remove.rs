@@ -91,7 +91,7 @@ impl Tool<'_> {
             |(made, at): &(Raw, Oid)| Some(made.branch()) == branch && Some(at) == head.as_ref();
         let delete_branch = creation.new_branch.as_ref().is_some_and(untouched);
         let plan = Plan { present: true, head, branch, delete_branch, ..Plan::default() };
-        let record = Record { announce: false, ..self.record(place, &plan, None) };
+        let record = Record { was_ready: false, ..self.record(place, &plan, None) };
         self.carry_out(claim, &plan, record, Remover::Own).map(drop)
     }
 
@@ -165,7 +165,7 @@ impl Tool<'_> {
             delete_branch: plan.delete_branch,
             unfinished: plan.contents.has_work(),
             notable: plan.notable,
-            announce: plan.present,
+            was_ready: true,
             cache: self.settings.cache.lines().to_vec(),
             port_base,
             attempt: self.manifest().at(&place.path).ok().flatten(),
@@ -224,7 +224,7 @@ impl Tool<'_> {
         if deleted.is_some() {
             let port_base = kept.record.port_base;
             let subject = Subject { path: &claim.path, branch: branch.as_ref(), port_base };
-            if kept.record.announce {
+            if kept.record.was_ready {
                 self.warn_if_failed(self.run_hook(Hook::PostRemove, &subject));
             }
             self.warn_if_failed(jobs::start(jobs::MAINTAIN, &self.repo, &[kept.name.as_ref()]));

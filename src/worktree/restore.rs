@@ -115,7 +115,10 @@ impl Tool<'_> {
         if let Some(kept) = exact.map(|it| Kept::open(&self.repo, it)).transpose()?.flatten() {
             return Ok(Some(kept));
         }
-        Ok(Kept::all(&self.repo)?.into_iter().find(|kept| {
+        let mut all = Kept::all(&self.repo)?;
+// What is left of a failed restore must not hide the removal that it was to undo.
+all.sort_by_key(|kept| !kept.record.was_ready);
+Ok(all.into_iter().find(|kept| {
             let branch = kept.record.branch.as_ref().map(Raw::path);
             let path = kept.record.path.path();
             path == as_path || path.ends_with(name) || branch.as_deref() == Some(name)

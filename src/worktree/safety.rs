@@ -34,7 +34,7 @@ impl Contents {
         let mut surveyor = Surveyor::new(&place.path, cache);
         for entry in status.0 {
             match &entry.code {
-                b"!!" => surveyor.ignored(&entry.path)?,
+                b"!!" => surveyor.ignored(entry.path.components().as_path())?,
                 _ if contents.submodule_work.contains(&entry.path) => {}
                 code => {
                     if code == b"??" {
@@ -44,7 +44,8 @@ impl Contents {
                 }
             }
         }
-        Ok(Self { survey: surveyor.found, ..contents })
+        surveyor.found.precious.append(&mut contents.survey.precious);
+Ok(Self { survey: surveyor.found, ..contents })
     }
 
     /// Finds what `git status` does not list.
@@ -63,7 +64,9 @@ impl Contents {
         for path in submodules.iter().map(|entry| entry.path) {
             if let Some(submodule) = Checkout::open(&place.path.join(path))? {
                 contents.submodules.push(path.to_owned());
-                if has_work(&submodule)? {
+                let inner = Self::of(&submodule, &Patterns::default())?;
+contents.survey.precious.extend(inner.survey.precious.iter().map(|it| path.join(it)));
+if inner.is_only_copy(&submodule)? {
                     contents.submodule_work.push(path.to_owned());
                 }
                 seen.push(submodule.git_dir);
@@ -117,7 +120,12 @@ impl Contents {
         self.require_no_work(Path::new("")).is_err()
     }
 
-    /// A value that changes whenever the unfinished work does.
+    /// Whether the clone, whose contents these are, holds work that its remotes lack.
+fn is_only_copy(&self, clone: &Checkout) -> Result<bool> {
+Ok(self.has_work() || !self.survey.repositories.is_empty() || clone.git().has_unpushed_commits()?)
+}
+
+/// A value that changes whenever the unfinished work does.
     pub fn fingerprint(&self, top: &Path) -> String {
         const READ_UP_TO: u64 = 8 << 20;
         let paths = self.uncommitted.iter().chain(&self.submodule_work);
@@ -137,18 +145,11 @@ impl Contents {
     }
 }
 
-fn has_work(clone: &Checkout) -> Result<bool> {
-    let contents = Contents::of(clone, &Patterns::default())?;
-    Ok(contents.has_work()
-        || !contents.survey.repositories.is_empty()
-        || clone.git().has_unpushed_commits()?)
-}
-
 /// Whether a repository is a plain clone, which can be fetched again.
 pub fn is_pristine(dir: &Path) -> bool {
     let has_work = match Checkout::open(dir) {
         Ok(Some(clone)) if clone.git_dir.join("commondir").exists() => Ok(true),
-        Ok(Some(clone)) => has_work(&clone),
+        Ok(Some(clone)) => Contents::of(&clone, &Patterns::default()).and_then(|it| it.is_only_copy(&clone)),
         // A mirror keeps what it fetched in its own branches.
         _ => Git::bare(dir).config().map(|config| config.get("remote.origin.url").is_none()),
     };
