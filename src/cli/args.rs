@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand};
 
 use super::context::Format;
-use super::{control, submit, tidy};
+use super::{control, submit, tidy, worktree};
 
 /// A merge queue for coding agents in git worktrees.
 #[derive(Debug, Parser)]
@@ -82,4 +82,7 @@ pub enum Command {
     Step,
     /// Print this worktree's variables, such as WEIR_PORT_BASE, for `eval`
     Env,
+    /// Create, list, remove and restore worktrees
+    #[command(subcommand)]
+    Worktree(worktree::Command),
 }

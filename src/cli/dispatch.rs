@@ -59,6 +59,7 @@ fn run(context: &Context, command: Command) -> Result<Exit> {
         Command::Run => control::serve(context, queue::run_resident),
         Command::Step => control::serve(context, queue::run_until_settled),
         Command::Env => control::env(context),
+        Command::Worktree(command) => super::worktree::run(context, command),
     }
 }
 

@@ -9,5 +9,6 @@ mod style;
 mod submit;
 mod tidy;
 mod verdict;
+mod worktree;
 
 pub use dispatch::{weir, wt_submit};

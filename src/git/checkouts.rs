@@ -7,7 +7,6 @@ use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, ExitStatus};
 
-use super::call::Call;
 use super::{Branch, Checkout, Git, Mode, Oid, TreeEntry};
 use crate::base::lock::Lock;
 use crate::base::{Error, IoContext, Result, process};
@@ -73,12 +72,14 @@ impl Git {
 
     /// Makes the index and the files those of a commit, writing only the files that differ.
     pub fn write_files(&self, commit: &Oid) -> Result<()> {
-        self.writing("read-tree --reset -u --no-recurse-submodules").arg(commit).run().map(drop)
+        // No monitor has watched files that were prepared elsewhere.
+        let git = self.clone().with_config(&["core.fsmonitor=false"]);
+        git.call("read-tree --reset -u --no-recurse-submodules").arg(commit).run().map(drop)
     }
 
-    fn writing(&self, words: &'static str) -> Call {
-        // No monitor has watched files that were prepared elsewhere. Zero workers: one for each core.
-        self.clone().with_config(&["core.fsmonitor=false", "checkout.workers=0"]).call(words)
+    /// Lets checkouts use every core, which is quicker on an idle machine and slower on a busy one.
+    pub fn on_every_core(self) -> Self {
+        self.with_config(&["checkout.workers=0"])
     }
 
     /// Deletes every file that is not in the index.

@@ -168,7 +168,7 @@ impl Manifest {
             let message = format!("{} is damaged: {cause}\n{advice}", file.display());
             Error::refused("manifest-damaged", message)
         };
-        match serde_json::from_slice::<Value>(json).map_err(damaged)?.get("version") {
+        match serde_json::from_slice::<Map<_, _>>(json).map_err(damaged)?.get("version") {
             Some(version) if *version != VERSION => Err(Error::refused(
                 "manifest-version",
                 format!("{} has version {version}, and weir knows {VERSION}", file.display()),

@@ -116,9 +116,9 @@ impl Tool<'_> {
             return Ok(Some(kept));
         }
         let mut all = Kept::all(&self.repo)?;
-// What is left of a failed restore must not hide the removal that it was to undo.
-all.sort_by_key(|kept| !kept.record.was_ready);
-Ok(all.into_iter().find(|kept| {
+        // What is left of a failed restore must not hide the removal that it was to undo.
+        all.sort_by_key(|kept| !kept.record.was_ready);
+        Ok(all.into_iter().find(|kept| {
             let branch = kept.record.branch.as_ref().map(Raw::path);
             let path = kept.record.path.path();
             path == as_path || path.ends_with(name) || branch.as_deref() == Some(name)

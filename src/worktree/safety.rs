@@ -45,7 +45,7 @@ impl Contents {
             }
         }
         surveyor.found.precious.append(&mut contents.survey.precious);
-Ok(Self { survey: surveyor.found, ..contents })
+        Ok(Self { survey: surveyor.found, ..contents })
     }
 
     /// Finds what `git status` does not list.
@@ -65,8 +65,11 @@ Ok(Self { survey: surveyor.found, ..contents })
             if let Some(submodule) = Checkout::open(&place.path.join(path))? {
                 contents.submodules.push(path.to_owned());
                 let inner = Self::of(&submodule, &Patterns::default())?;
-contents.survey.precious.extend(inner.survey.precious.iter().map(|it| path.join(it)));
-if inner.is_only_copy(&submodule)? {
+                contents
+                    .survey
+                    .precious
+                    .extend(inner.survey.precious.iter().map(|it| path.join(it)));
+                if inner.is_only_copy(&submodule)? {
                     contents.submodule_work.push(path.to_owned());
                 }
                 seen.push(submodule.git_dir);
@@ -121,11 +124,13 @@ if inner.is_only_copy(&submodule)? {
     }
 
     /// Whether the clone, whose contents these are, holds work that its remotes lack.
-fn is_only_copy(&self, clone: &Checkout) -> Result<bool> {
-Ok(self.has_work() || !self.survey.repositories.is_empty() || clone.git().has_unpushed_commits()?)
-}
+    fn is_only_copy(&self, clone: &Checkout) -> Result<bool> {
+        Ok(self.has_work()
+            || !self.survey.repositories.is_empty()
+            || clone.git().has_unpushed_commits()?)
+    }
 
-/// A value that changes whenever the unfinished work does.
+    /// A value that changes whenever the unfinished work does.
     pub fn fingerprint(&self, top: &Path) -> String {
         const READ_UP_TO: u64 = 8 << 20;
         let paths = self.uncommitted.iter().chain(&self.submodule_work);
@@ -149,7 +154,9 @@ Ok(self.has_work() || !self.survey.repositories.is_empty() || clone.git().has_un
 pub fn is_pristine(dir: &Path) -> bool {
     let has_work = match Checkout::open(dir) {
         Ok(Some(clone)) if clone.git_dir.join("commondir").exists() => Ok(true),
-        Ok(Some(clone)) => Contents::of(&clone, &Patterns::default()).and_then(|it| it.is_only_copy(&clone)),
+        Ok(Some(clone)) => {
+            Contents::of(&clone, &Patterns::default()).and_then(|it| it.is_only_copy(&clone))
+        }
         // A mirror keeps what it fetched in its own branches.
         _ => Git::bare(dir).config().map(|config| config.get("remote.origin.url").is_none()),
     };

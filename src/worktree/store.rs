@@ -171,7 +171,7 @@ impl Stock {
     pub fn update(&self, recipe: &Recipe, git_dir: Option<&Path>, _held: &Lock) -> Result<Label> {
         let born = self.label().map_or_else(|| self.begin(), |label| Ok(label.born))?;
         self.set_label(None)?;
-        self.git(git_dir).write_files(&recipe.commit)?;
+        self.git(git_dir).on_every_core().write_files(&recipe.commit)?;
         let label = Label { key: recipe.key.clone(), shares_blocks: true, born };
         self.set_label(Some(&label))?;
         Ok(label)
