@@ -132,7 +132,6 @@ impl<'a> Driver<'a> {
             self.queue,
             policy.clone(),
             Some(submission.offer.target.clone()),
-            false,
             self.narrate,
         )
     }

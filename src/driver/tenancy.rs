@@ -13,8 +13,8 @@ pub fn worktree_tool<'a>(repo: &Repo, narrate: &'a dyn Fn(&str)) -> Result<Tool<
     let queue = Queue::new(repo);
     let target = queue.default_target()?;
     let policy = queue.policy_of(target.as_ref())?;
-    // Each worktree is released under the policy of its own submission's target.
-    Ok(tool(queue, policy, target, true, narrate))
+
+    Ok(tool(queue, policy, target, narrate))
 }
 
 /// The worktree tool under one target's policy.
@@ -22,12 +22,11 @@ pub(super) fn tool<'a>(
     queue: impl Borrow<Queue> + Sync + 'a,
     policy: Policy,
     target: Option<Branch>,
-    any_policy: bool,
+
     narrate: &'a dyn Fn(&str),
 ) -> Tool<'a> {
     let repo = queue.borrow().repo().clone();
-    let tenancy =
-        QueueTenancy { queue, runs_command: any_policy || policy.queue.release.is_some() };
+    let tenancy = QueueTenancy { queue };
     Tool::new(
         &repo,
         Settings { worktree: policy.worktree, cache: policy.queue.cache, target },
@@ -38,7 +37,6 @@ pub(super) fn tool<'a>(
 
 struct QueueTenancy<Q> {
     queue: Q,
-    runs_command: bool,
 }
 
 impl<Q: Borrow<Queue> + Sync> Tenancy for QueueTenancy<Q> {
@@ -54,7 +52,7 @@ impl<Q: Borrow<Queue> + Sync> Tenancy for QueueTenancy<Q> {
         self.queue.borrow().release(place).map(drop)
     }
 
-    fn release_runs_command(&self) -> bool {
-        self.runs_command
+    fn release_runs_command(&self, place: &Checkout) -> Result<bool> {
+        Ok(self.queue.borrow().policy_for(place)?.queue.release.is_some())
     }
 }

@@ -138,7 +138,7 @@ impl Tool<'_> {
         }
         let [before, after] = [Hook::PreRemove, Hook::PostRemove].map(|it| self.hook(it).is_some());
         let port_base = (before || after).then(|| port_base(place)).transpose()?;
-        let commands_run = before || self.tenancy.release_runs_command();
+        let commands_run = before || self.tenancy.release_runs_command(place)?;
         let snapshot = commands_run.then(|| plan.snapshot(place));
         self.tenancy.release(place)?;
         crash::point("remove-released");

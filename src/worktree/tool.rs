@@ -43,9 +43,7 @@ pub trait Tenancy: Sync {
     fn release(&self, place: &Checkout) -> Result<()>;
 
     /// Whether a release runs a user's command, after which the worktree must be checked again.
-    fn release_runs_command(&self) -> bool {
-        true
-    }
+    fn release_runs_command(&self, place: &Checkout) -> Result<bool>;
 }
 
 /// The worktree tool for one repository.

@@ -73,15 +73,11 @@ impl Queue {
     /// weir touches no file of the worktree, and the call can be repeated.
     pub fn release(&self, checkout: &Checkout) -> Result<String> {
         let latest = self.latest(checkout)?;
-        let target = match &latest {
-            Some(standing) if standing.state.is_undecided() => {
-                let message = format!("{standing} is undecided; wait for it, or withdraw it first");
-                return Err(Error::refused("undecided", message).next("weir withdraw"));
-            }
-            Some(latest) => Some(latest.offer.target.clone()),
-            None => self.default_target()?,
-        };
-        let policy = self.policy_of(target.as_ref())?;
+        if let Some(standing) = latest.as_ref().filter(|it| it.state.is_undecided()) {
+            let message = format!("{standing} is undecided; wait for it, or withdraw it first");
+            return Err(Error::refused("undecided", message).next("weir withdraw"));
+        }
+        let policy = self.policy_for(checkout)?;
         let mut output = String::new();
         if let Some(script) = &policy.queue.release {
             let mut command = process::shell(script, &checkout.path);
@@ -110,6 +106,14 @@ impl Queue {
                 .edit_refs(&rejected.into_iter().map(unpin).collect::<Vec<_>>(), "weir: release")?;
         }
         Ok(output)
+    }
+
+    /// The policy under which a place is released: its submission's target's, or else the default's.
+    pub fn policy_for(&self, checkout: &Checkout) -> Result<super::policy::Policy> {
+        match self.latest(checkout)? {
+            Some(latest) => self.policy_of(Some(&latest.offer.target)),
+            None => self.policy_of(self.default_target()?.as_ref()),
+        }
     }
 }
 
