@@ -4,6 +4,7 @@ use super::Queue;
 use crate::base::{Error, Result, crash, ports, process};
 use crate::git::{Checkout, RefEdit};
 use crate::queue::place::PlaceId;
+use crate::queue::policy::Policy;
 use crate::queue::runner::head_pin;
 use crate::queue::{State, Submission, SubmissionId, Terms};
 
@@ -109,7 +110,7 @@ impl Queue {
     }
 
     /// The policy under which a place is released: its submission's target's, or else the default's.
-    pub fn policy_for(&self, checkout: &Checkout) -> Result<super::policy::Policy> {
+    pub fn policy_for(&self, checkout: &Checkout) -> Result<Policy> {
         match self.latest(checkout)? {
             Some(latest) => self.policy_of(Some(&latest.offer.target)),
             None => self.policy_of(self.default_target()?.as_ref()),
