@@ -5,4 +5,5 @@ pub mod cli;
 pub mod driver;
 pub mod git;
 pub mod queue;
+mod setup;
 pub mod worktree;

@@ -1,5 +1,6 @@
 //! What several layers need: receipts, processes, locks, text and profiles.
 
+pub mod changes;
 pub mod config;
 pub mod crash;
 pub mod dirs;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand};
 
 use super::context::Format;
-use super::{control, submit, tidy, worktree};
+use super::{control, setup, status, submit, tail, tidy, worktree};
 
 /// A merge queue for coding agents in git worktrees.
 #[derive(Debug, Parser)]
@@ -82,6 +82,14 @@ pub enum Command {
     Step,
     /// Print this worktree's variables, such as WEIR_PORT_BASE, for `eval`
     Env,
+    /// Show this worktree, the queue and the slots
+    Status(status::Status),
+    /// Print the output of a submission's check
+    Log(tail::Log),
+    /// Print what has happened, as JSON lines
+    Events(tail::Events),
+    /// Write a policy for this project
+    Init(setup::Init),
     /// Create, list, remove and restore worktrees
     #[command(subcommand)]
     Worktree(worktree::Command),

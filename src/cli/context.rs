@@ -157,6 +157,11 @@ fn folder_gone(folder: &str) -> Error {
     Error::refused("folder-gone", message)
 }
 
+/// Steps out of the caller's folder, which may be a worktree that lands and is removed meanwhile.
+pub fn leave_folder() {
+    let _ = std::env::set_current_dir("/");
+}
+
 /// Writes a line to standard output. Returns false if nobody reads it any more.
 pub fn print(line: &str) -> bool {
     writeln!(anstream::stdout(), "{line}").is_ok()

@@ -123,8 +123,7 @@ pub fn set_paused(context: &Context, paused: bool) -> Result<Exit> {
 /// `weir run` and `weir step`.
 pub fn serve(context: &Context, runner: fn(&Repo) -> Result<Exit>) -> Result<Exit> {
     let (queue, _) = context.queue()?;
-    // The folder of the call may be a worktree that lands and is removed.
-    let _ = std::env::set_current_dir("/");
+    super::context::leave_folder();
     let exit = runner(queue.repo())?;
     let state = QueueState::of(&queue)?;
     context.answer(&state, || {

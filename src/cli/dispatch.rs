@@ -8,7 +8,7 @@ use tracing::level_filters::LevelFilter;
 
 use super::args::{Command, Global, Weir, WtSubmit};
 use super::context::{self, Context, Format};
-use super::{control, submit, tidy};
+use super::{control, setup, status, submit, tail, tidy};
 use crate::base::{Error, Exit, Result, process, text};
 use crate::git::Repo;
 use crate::{queue, worktree};
@@ -58,6 +58,10 @@ fn run(context: &Context, command: Command) -> Result<Exit> {
         Command::Resume => control::set_paused(context, false),
         Command::Run => control::serve(context, queue::run_resident),
         Command::Step => control::serve(context, queue::run_until_settled),
+        Command::Status(args) => args.run(context),
+        Command::Log(args) => args.run(context),
+        Command::Events(args) => args.run(context),
+        Command::Init(args) => args.run(context),
         Command::Env => control::env(context),
         Command::Worktree(command) => super::worktree::run(context, command),
     }

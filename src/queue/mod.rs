@@ -20,7 +20,9 @@ mod submission;
 mod target;
 mod waiter;
 
-pub use commands::{Followed, Forecast, Outlook, Progress, Queue, Rehearsed, Request};
+pub use commands::{
+    Followed, Forecast, LogPiece, Outlook, Overview, Progress, Queue, Rehearsed, Request,
+};
 pub use id::SubmissionId;
 pub use link::RUNNER_JOB;
 pub use reason::{Code, Failure, Reason};

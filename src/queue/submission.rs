@@ -84,6 +84,12 @@ impl State {
         matches!(self, Self::Queued | Self::Checking | Self::Held(_))
     }
 
+    /// Whether it is held for something that no runner can bring about.
+    pub fn awaits_a_person(&self) -> bool {
+        use Code::{Dependency, NeedsApproval, Paused};
+        matches!(self, Self::Held(Reason { code: NeedsApproval | Paused | Dependency, .. }))
+    }
+
     /// The first commit of the target that had the submission, if it landed.
     pub fn landed_as(&self) -> Option<&Oid> {
         if let Self::Landed(step) = self { Some(&step.commit) } else { None }

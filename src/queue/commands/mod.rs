@@ -4,11 +4,15 @@ mod control;
 mod follow;
 mod forecast;
 mod offer;
+mod overview;
 mod queue;
 mod rehearse;
+mod tail;
 
 pub use follow::{Followed, Outlook, Progress};
 pub use forecast::Forecast;
 pub use offer::Request;
+pub use overview::Overview;
 pub use queue::Queue;
 pub use rehearse::Rehearsed;
+pub use tail::LogPiece;

@@ -102,11 +102,7 @@ impl Lane {
 
     /// Whether only a person's command, which starts a runner, can bring anything forward.
     pub fn awaits_a_person(&self) -> bool {
-        let by_person = |entry: &Entry| {
-            entry.submission.state.reason().is_some_and(|reason| {
-                matches!(reason.code, Code::NeedsApproval | Code::Paused | Code::Dependency)
-            })
-        };
+        let by_person = |entry: &Entry| entry.submission.state.awaits_a_person();
         self.is_settled() && self.entries.values().all(by_person)
     }
 }

@@ -157,6 +157,14 @@ impl Records<'_> {
         Ok(self.runs("WHERE id = (SELECT last_run FROM submissions WHERE id = ?)", [id])?.pop())
     }
 
+    /// The first run from number `from` on that has either submission in it.
+    pub fn first_run_of(&self, either: [SubmissionId; 2], from: RunId) -> Result<Option<Run>> {
+        let clause =
+            "WHERE id >= ? AND EXISTS (SELECT 1 FROM json_each(members) WHERE value IN (?, ?))
+                      ORDER BY id LIMIT 1";
+        Ok(self.runs(clause, (from.0, either[0], either[1]))?.pop())
+    }
+
     /// Makes a run the one that `weir log` shows for a submission.
     pub fn show_run(&self, id: SubmissionId, run: RunId) -> Result<()> {
         self.run("UPDATE submissions SET last_run = ? WHERE id = ?", (run.0, id)).map(drop)
