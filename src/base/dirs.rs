@@ -38,6 +38,24 @@ pub fn open_private(path: &Path) -> io::Result<fs::File> {
     fs::File::options().write(true).create(true).truncate(false).mode(0o600).open(path)
 }
 
+/// Replaces a user's file in one step, keeping its permissions. A new one gets `mode`, less the umask.
+pub fn replace(path: &Path, bytes: &[u8], mode: u32) -> Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    let write = || {
+        fs::create_dir_all(folder)?;
+        let mut draft = tempfile::Builder::new()
+            .permissions(Permissions::from_mode(mode))
+            .tempfile_in(folder)?;
+        if let Some(old) = if_present(path.metadata())? {
+            draft.as_file().set_permissions(old.permissions())?;
+        }
+        io::Write::write_all(&mut draft, bytes)?;
+        draft.as_file().sync_data()?;
+        draft.persist(path).map(drop).map_err(io::Error::from)
+    };
+    write().on("write", path)
+}
+
 /// Deletes whatever is at `path`, read-only folders included. Links are not followed.
 pub fn delete(path: &Path) -> Result<()> {
     let deleted = match path.symlink_metadata() {

@@ -50,6 +50,26 @@ pub fn kill_marked(variable: &str, value: &str) {
     }
 }
 
+/// The command lines of this process's parent, of that one's parent, and so on.
+pub fn ancestors() -> impl Iterator<Item = Vec<String>> {
+    let first = parent_and_words(&std::os::unix::process::parent_id().to_string());
+    std::iter::successors(first, |(parent, _)| parent_and_words(parent)).map(|(_, words)| words)
+}
+
+fn parent_and_words(pid: &str) -> Option<(String, Vec<String>)> {
+    if cfg!(target_os = "linux") {
+        let read =
+            |file| Some(fs::read(format!("/proc/{pid}/{file}")).ok()?.to_str_lossy().into_owned());
+        let parent =
+            read("status")?.lines().find_map(|line| line.strip_prefix("PPid:"))?.trim().into();
+        return Some((parent, read("cmdline")?.split_terminator('\0').map(Into::into).collect()));
+    }
+    let ask = ["-o", "ppid=", "-o", "args=", "-p", pid];
+    let listing = process::output(process::command("ps").args(ask), None).ok()?.stdout;
+    let mut words = listing.fields().map(|word| word.to_str_lossy().into_owned());
+    Some((words.next().filter(|parent| parent != pid)?, words.collect()))
+}
+
 fn pids() -> impl Iterator<Item = i32> {
     fs::read_dir("/proc")
         .into_iter()

@@ -29,6 +29,7 @@ pub enum Format {
 #[derive(Serialize, JsonSchema)]
 pub struct Document<T> {
     /// The version of weir's JSON.
+    #[schemars(extend("const" = 1))]
     schema: u32,
     #[serde(flatten)]
     body: T,

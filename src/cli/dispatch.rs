@@ -8,7 +8,7 @@ use tracing::level_filters::LevelFilter;
 
 use super::args::{Command, Global, Weir, WtSubmit};
 use super::context::{self, Context, Format};
-use super::{control, setup, status, submit, tail, tidy};
+use super::{board, control, setup, stats, submit, tidy};
 use crate::base::{Error, Exit, Result, process, text};
 use crate::git::Repo;
 use crate::{queue, worktree};
@@ -62,6 +62,15 @@ fn run(context: &Context, command: Command) -> Result<Exit> {
         Command::Log(args) => args.run(context),
         Command::Events(args) => args.run(context),
         Command::Init(args) => args.run(context),
+        Command::Watch => board::run(context),
+        Command::Stats => stats::run(context),
+        Command::Protect(args) => args.run(context),
+        Command::Doctor(args) => args.run(context),
+        Command::Demo => setup::demo(context),
+        Command::Completions(args) => Ok(args.run(context)),
+        Command::Man(args) => args.run(context),
+        Command::Schema(args) => args.run(context),
+        Command::Hook(hook) => hook.run(context),
         Command::Env => control::env(context),
         Command::Worktree(command) => super::worktree::run(context, command),
     }

@@ -1,11 +1,16 @@
 //! The command line: parses, prints and picks the exit code.
 
 mod args;
+mod board;
 mod context;
 mod control;
 mod dispatch;
+mod hook;
+mod manual;
 mod progress;
+mod schema;
 mod setup;
+mod stats;
 mod status;
 mod style;
 mod submit;

@@ -19,7 +19,7 @@ use crate::queue::{Code, Queue, StateName, Submission, SubmissionId, SubmissionV
 const RECENT_VERDICTS: u32 = 5;
 
 /// `weir status`.
-#[derive(Debug, Args)]
+#[derive(Debug, Default, Args)]
 pub struct Status {
     /// List decided submissions too
     #[arg(long, short)]

@@ -17,6 +17,11 @@ pub fn worktree_tool<'a>(repo: &Repo, narrate: &'a dyn Fn(&str)) -> Result<Tool<
     Ok(tool(queue, policy, target, narrate))
 }
 
+/// The worktree tool under the defaults, whatever the policy says.
+pub fn default_worktree_tool<'a>(repo: &Repo, narrate: &'a dyn Fn(&str)) -> Tool<'a> {
+    tool(Queue::new(repo), Policy::default(), None, narrate)
+}
+
 /// The worktree tool under one target's policy.
 pub(super) fn tool<'a>(
     queue: impl Borrow<Queue> + Sync + 'a,

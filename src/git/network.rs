@@ -14,6 +14,11 @@ const FETCH: &str = "fetch --quiet --no-tags --prune --no-prune-tags --no-write-
                      --no-auto-maintenance --";
 
 impl Git {
+    /// The addresses to which a remote's pushes go, one on each line.
+    pub fn push_urls(&self, remote: &str) -> Result<Vec<u8>> {
+        self.call("remote get-url --push --all --").arg(remote).run()
+    }
+
     /// Fetches refspecs from a remote.
     pub fn fetch(&self, remote: &str, refspecs: &[OsString]) -> Result<()> {
         self.over_network(FETCH, |call| call.arg(remote).args(refspecs))

@@ -21,7 +21,7 @@ mod target;
 mod waiter;
 
 pub use commands::{
-    Followed, Forecast, LogPiece, Outlook, Overview, Progress, Queue, Rehearsed, Request,
+    Followed, Forecast, LogPiece, Outlook, Overview, Progress, Queue, Rehearsed, Request, Stats,
 };
 pub use id::SubmissionId;
 pub use link::RUNNER_JOB;

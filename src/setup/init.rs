@@ -1,14 +1,14 @@
 //! `weir init`: writes what a repository needs, and says how to commit it.
 
 use std::fs;
-use std::io::Write;
 use std::path::Path;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::preset::{self, Preset};
-use crate::base::{Error, IoContext, Result, text};
+use super::{agents, claude_code};
+use crate::base::{Error, IoContext, Result, dirs, text};
 use crate::git::{Branch, Checkout};
 use crate::queue::Queue;
 use crate::queue::policy::{POLICY_PATH, Policy};
@@ -18,6 +18,10 @@ use crate::queue::policy::{POLICY_PATH, Policy};
 pub struct Wishes {
     /// Commands to check with, in place of the detected ones.
     pub checks: Vec<String>,
+    /// Whether to write the section of `AGENTS.md`.
+    pub agents: bool,
+    /// Whether to add the hooks to Claude Code's settings.
+    pub claude_code: bool,
 }
 
 /// What `init` did.
@@ -47,18 +51,55 @@ pub struct Touched {
 pub enum Change {
     /// It is new.
     Created,
+    /// It was changed, and what it held is kept.
+    Updated,
+    /// It had all that was wanted.
+    Unchanged,
 }
 
-/// Sets a worktree's repository up. A policy that exists is never overwritten.
+/// Makes the new content of a file from the old, which is empty if there is no file.
+type Edit = fn(&[u8]) -> Result<Vec<u8>>;
+
+/// Sets a worktree's repository up. A policy is never overwritten, and a refusal changes nothing.
 pub fn init(queue: &Queue, checkout: &Checkout, wishes: &Wishes) -> Result<Initialized> {
     let target = queue.default_target()?;
-    let (policy, checks) = draft_policy(queue, checkout, target.as_ref(), &wishes.checks)?;
-    let path = checkout.path.join(POLICY_PATH);
-    fs::create_dir_all(path.parent().unwrap_or(&path))
-        .and_then(|()| fs::File::create_new(&path)?.write_all(policy.as_bytes()))
-        .on("write", &path)?;
-    let files = vec![Touched { path: POLICY_PATH, change: Change::Created }];
-    let next_command = Some(commit_command(queue, checkout, target.as_ref(), &[POLICY_PATH])?);
+    let edits: [(bool, &str, Edit); 2] = [
+        (wishes.agents, agents::FILE, agents::with_section),
+        (wishes.claude_code, claude_code::FILE, claude_code::with_hooks),
+    ];
+    let is_policy_optional = wishes.checks.is_empty() && edits.iter().any(|(wanted, ..)| *wanted);
+    let (mut drafts, mut checks, mut next_command) = (Vec::new(), Vec::new(), None);
+    match draft_policy(queue, checkout, target.as_ref(), &wishes.checks) {
+        Ok((policy, names)) => {
+            checks = names;
+            drafts.push((Touched { path: POLICY_PATH, change: Change::Created }, policy.into()));
+        }
+        Err(error) if !is_policy_optional => return Err(error),
+        Err(error) if queue.target(None).is_err() => {
+            next_command.clone_from(&error.receipt().next_command);
+        }
+        Err(_) => {}
+    }
+    for (_, path, edit) in edits.into_iter().filter(|(wanted, ..)| *wanted) {
+        let file = checkout.path.join(path);
+        let old = dirs::if_present(fs::read(&file)).on("read", &file)?;
+        let new = edit(old.as_deref().unwrap_or_default())?;
+        let change = match old {
+            None => Change::Created,
+            Some(old) if old == new => Change::Unchanged,
+            Some(_) => Change::Updated,
+        };
+        drafts.push((Touched { path, change }, new));
+    }
+    for (file, content) in drafts.iter().filter(|(file, _)| file.change != Change::Unchanged) {
+        // `AGENTS.md` is often a link to another tool's file, and stays one.
+        dirs::replace(&dirs::resolve(&checkout.path.join(file.path))?, content, 0o666)?;
+    }
+    let files: Vec<_> = drafts.into_iter().map(|(file, _)| file).collect();
+    if !checks.is_empty() {
+        let paths: Vec<_> = files.iter().map(|file| file.path).collect();
+        next_command = Some(commit_command(queue, checkout, target.as_ref(), &paths)?);
+    }
     Ok(Initialized { files, checks, next_command })
 }
 

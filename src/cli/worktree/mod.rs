@@ -5,4 +5,4 @@ mod commands;
 mod report;
 
 pub use args::Command;
-pub use commands::run;
+pub use commands::{Marked, Restorables, Worktrees, run};

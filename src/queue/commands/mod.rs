@@ -7,6 +7,7 @@ mod offer;
 mod overview;
 mod queue;
 mod rehearse;
+mod stats;
 mod tail;
 
 pub use follow::{Followed, Outlook, Progress};
@@ -15,4 +16,5 @@ pub use offer::Request;
 pub use overview::Overview;
 pub use queue::Queue;
 pub use rehearse::Rehearsed;
+pub use stats::Stats;
 pub use tail::LogPiece;

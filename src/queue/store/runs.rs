@@ -202,6 +202,12 @@ impl Records<'_> {
         self.announce("flake", None, &format!("{} failed, and the same work passed later", run.of))
     }
 
+    /// When each of the latest runs began, newest first.
+    pub fn run_starts(&self, most: u32) -> Result<Vec<Timestamp>> {
+        let starts = "SELECT started_at FROM runs ORDER BY id DESC LIMIT ?";
+        self.all(starts, [most], |row| row.get(0).map(|Time(start)| start))
+    }
+
     /// How each check has fared in the latest `window` runs.
     pub fn check_history(&self, window: u32) -> Result<Vec<CheckHistory>> {
         let history = r#"
