@@ -8,7 +8,7 @@ use bstr::ByteSlice;
 
 use super::call::{fields, nul_terminated};
 use super::names::unexpected;
-use super::{Git, Oid, Status};
+use super::{Git, Mode, Oid, Status, TreeEntry};
 use crate::base::{IoContext, Result, text};
 
 /// Settings under which git believes no cache, and every part of a file's `stat`.
@@ -39,6 +39,11 @@ pub struct IndexEntry<'a> {
 }
 
 impl<'a> IndexEntry<'a> {
+    /// Its blob, or a submodule's commit, in hex.
+    pub fn id(&self) -> &'a str {
+        self.info.split_str(" ").nth(1).and_then(|id| id.to_str().ok()).unwrap_or_default()
+    }
+
     fn parse(field: &'a [u8]) -> Option<Self> {
         let [tag, b' ', info @ ..] = field else { return None };
         Some(Self {
@@ -99,6 +104,29 @@ impl Git {
         Ok(filtered.map(|answer| text::path_of(answer[0]).to_owned()).collect())
     }
 
+    /// For each of a commit's files, its length if it is a plain file that no attribute converts.
+    pub fn verbatim_lengths(&self, commit: &Oid, files: &[TreeEntry]) -> Result<Vec<Option<u64>>> {
+        let (_scratch, git) = self.with_scratch_index()?;
+        git.call("read-tree").arg(commit).run()?;
+        let call =
+            git.call("check-attr -z --stdin --cached eol ident filter working-tree-encoding");
+        let attributes = call.input(nul_terminated(files.iter().map(|file| &file.path))).run()?;
+        let values: Vec<_> = fields(&attributes).skip(2).step_by(3).collect();
+        let ids: String = files.iter().flat_map(|file| [file.id.as_str(), "\n"]).collect();
+        let lengths = git.call("cat-file --buffer --batch-check=%(objectsize)").input(ids).run()?;
+        let judge = |((file, values), length): ((&TreeEntry, &[&[u8]]), &[u8])| {
+            let plain = matches!(file.mode, Mode::File | Mode::Executable);
+            let verbatim = match values {
+                [b"unspecified" | b"lf", others @ ..] => {
+                    others.iter().all(|it| matches!(*it, b"unspecified" | b"unset"))
+                }
+                _ => false,
+            };
+            length.to_str().ok()?.parse().ok().filter(|_| plain && verbatim)
+        };
+        Ok(files.iter().zip(values.chunks(4)).zip(lengths.lines()).map(judge).collect())
+    }
+
     /// Writes a commit that keeps alive every blob that the index has and `head` lacks.
     ///
     /// Unlike the index's own tree, it can be made in the middle of a conflict.
@@ -107,10 +135,8 @@ impl Git {
         let committed: BTreeSet<_> = committed.iter().map(|file| file.id.as_str()).collect();
         let index = self.index()?;
         let files = index.entries()?.into_iter().filter(|entry| !entry.submodule);
-        let staged: BTreeSet<_> = files
-            .filter_map(|entry| entry.info.split_str(" ").nth(1)?.to_str().ok())
-            .filter(|blob| !committed.contains(blob))
-            .collect();
+        let staged: BTreeSet<_> =
+            files.map(|entry| entry.id()).filter(|blob| !committed.contains(blob)).collect();
         if staged.is_empty() {
             return Ok(None);
         }

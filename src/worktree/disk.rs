@@ -111,7 +111,7 @@ impl Tool<'_> {
         let recipe = Recipe::read(&self.repo, &git, &git.config()?, &commit)?;
         let base = Store::serving(&self.repo, &place.path)?.base(&recipe);
         let lock = base.lock()?;
-        base.update(&recipe, Some(&place.git_dir), &lock)?;
+        base.update(&recipe, &place.git_dir, &lock)?;
         fs::write(place.git_dir.join(BASE_NOTE), &recipe.key).on("write in", &place.git_dir)?;
         let mut done = Compacted { path: place.path.clone(), files: 0, freed_bytes: 0 };
         for file in &recipe.files {

@@ -73,7 +73,7 @@ impl Tool<'_> {
             supply.draw(head, replaceable)
         });
         match drawn {
-            Ok(Some((method, Label { key, shares_blocks, born }))) => {
+            Ok(Some((method, Label { key, shares_blocks, born, .. }))) => {
                 filled = Filled { method, shares_blocks, born, ..filled };
                 if shares_blocks {
                     fs::write(place.git_dir.join(BASE_NOTE), key).on("write in", &place.git_dir)?;
@@ -136,7 +136,7 @@ impl Supply<'_> {
         }
         let base = self.store.base(&recipe);
         let lock = base.lock()?;
-        let label = base.update(&recipe, Some(&self.place.git_dir), &lock)?;
+        let label = base.update(&recipe, &self.place.git_dir, &lock)?;
         base.clone_into(&recipe, &self.place.path, &self.place.git_dir.join("index"))?;
         Ok(Some((Method::Clone, label)))
     }
@@ -177,16 +177,21 @@ pub fn prepare_spare(repo: &Repo, args: &[OsString]) -> Result<()> {
     let prepare = || {
         let mut born = spare.begin()?;
         if shares_blocks {
-            let base = store.base(&recipe);
-            let lock = base.lock()?;
-            born = base.update(&recipe, None, &lock)?.born;
-            base.clone_into(&recipe, &spare.files(), &spare.index())?;
+            let Some(label) = store.base(&recipe).clone_unlocked(&spare)? else {
+                return spare.clear();
+            };
+            born = label.born;
         }
-        spare.git(None).write_files(&commit)?;
+        spare.git().write_files(&commit)?;
         // Git distrusts files from the second in which their index was written.
         std::thread::sleep(Duration::from_secs(1));
-        spare.git(None).refresh_index()?;
-        spare.set_label(Some(&Label { key: recipe.key.clone(), shares_blocks, born }))
+        spare.git().refresh_index()?;
+        spare.set_label(Some(&Label {
+            key: recipe.key.clone(),
+            commit: commit.clone(),
+            shares_blocks,
+            born,
+        }))
     };
     prepare().inspect_err(|_| drop(spare.clear()))
 }

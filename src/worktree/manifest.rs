@@ -10,7 +10,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::tool::records;
+use super::tool::{records, root};
 use super::{Tool, files};
 use crate::base::lock::Lock;
 use crate::base::{Error, IoContext, Result, dirs, text};
@@ -180,7 +180,7 @@ impl Manifest {
 
 impl Tool<'_> {
     pub(super) fn manifest(&self) -> Manifest {
-        Manifest { root: self.root(), lock: records(&self.repo).join("manifest.lock") }
+        Manifest { root: root(&self.repo), lock: records(&self.repo).join("manifest.lock") }
     }
 
     /// Sets an attempt's status. Its worktree stays as it is.

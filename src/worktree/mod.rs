@@ -4,10 +4,11 @@
 //! | --- | --- |
 //! | create | `create` checks a request, `build` has the steps, `fill` and `furnish` bring the files |
 //! | remove | `plan` and `safety` decide, `remove` has the steps, `kept`, `sift` and `restore` keep the undo |
-//! | be cheap | `store`, `recipe`, `disk`, `extents` |
+//! | be cheap | `store`, `recipe`, `clone`, `disk`, `extents` |
 //! | keep order | `manifest`, `journal`, `repair`, `sweep`, `list` |
 
 mod build;
+mod clone;
 mod create;
 mod disk;
 mod exec;

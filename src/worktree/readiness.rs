@@ -49,7 +49,8 @@ impl Tool<'_> {
     /// Looks at a destination, by default the folder of attempts, and leaves nothing behind.
     pub fn readiness(&self, destination: Option<&Path>) -> Result<Readiness> {
         use ReadinessStatus::{Blocked, NeedsActivation, Ready};
-        let path = destination.map_or_else(|| self.root().join(manifest::FOLDER), Path::to_owned);
+        let path = destination
+            .map_or_else(|| super::tool::root(&self.repo).join(manifest::FOLDER), Path::to_owned);
         let (reflinks, cow) = (has_reflinks(&path), self.settings.worktree.cow);
         let obstacle = destination.map_or(Ok(()), require_room).err();
         let (status, message) = match (obstacle, reflinks, cow) {

@@ -27,6 +27,8 @@ pub struct Recipe {
     pub commit: Oid,
     pub files: Vec<TreeEntry>,
     pub key: String,
+    /// Whether the configuration has line ends written as CRLF.
+    pub converts_line_ends: bool,
 }
 
 impl Recipe {
@@ -59,7 +61,14 @@ impl Recipe {
         let mask = umask(Mode::from_raw_mode(0o077));
         umask(mask);
         parts.push(format!("{mask:?} {:?}", rustix::process::geteuid()).into());
-        Ok(Self { commit: commit.clone(), files, key: text::fingerprint(parts) })
+        let converts_line_ends = config.is_true("core.autocrlf")
+            || config.get("core.eol").is_some_and(|eol| eol.eq_ignore_ascii_case(b"crlf"));
+        Ok(Self {
+            commit: commit.clone(),
+            files,
+            key: text::fingerprint(parts),
+            converts_line_ends,
+        })
     }
 }
 

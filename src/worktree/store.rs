@@ -3,21 +3,21 @@
 //! A store has at most one spare, which becomes the next worktree, and a base for each recipe,
 //! whose files are cloned. Each is a [`Stock`].
 
-use std::fs::{self, File};
+use std::fs;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt, symlink};
+use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
 use super::files;
 use super::readiness::nearest;
 use super::recipe::Recipe;
-use super::tool::records;
+use super::tool::{records, root};
 use crate::base::lock::Lock;
-use crate::base::{IoContext, Result, dirs, process, text};
-use crate::git::{self, Git, Mode, Repo, TreeEntry};
+use crate::base::{IoContext, Result, dirs, text};
+use crate::git::{Checkout, Git, Oid, Repo};
 
 /// Settings under which git writes a whole, plain checkout and tells nobody.
 const PRIVATE: [&str; 5] = [
@@ -48,6 +48,7 @@ pub struct Stock {
 pub struct Label {
     /// The key of its recipe.
     pub key: String,
+    pub commit: Oid,
     pub shares_blocks: bool,
     /// None of its files is dated earlier.
     pub born: SystemTime,
@@ -71,8 +72,7 @@ impl Store {
 
     /// Whether it lies on the same file system as a path.
     pub fn serves(&self, path: &Path) -> bool {
-        let device = |path| nearest(path).metadata().map(|found| found.dev()).ok();
-        device(&self.dir).is_some_and(|own| Some(own) == device(path))
+        same_file_system(&self.dir, path)
     }
 
     /// A store on a worktree's file system; if there is none, one is made beside the worktree.
@@ -161,63 +161,47 @@ impl Stock {
         self.files().metadata().and_then(|it| it.modified()).on("read", self.files())
     }
 
+    /// Runs git on it.
+    pub fn git(&self) -> Git {
+        self.git_for(self.repo.common_dir())
+    }
+
     /// Runs git on it, under the configuration of the worktree whose admin folder is given.
-    pub fn git(&self, git_dir: Option<&Path>) -> Git {
-        let git = Git::explicit(git_dir.unwrap_or(self.repo.common_dir()), &self.files());
+    fn git_for(&self, git_dir: &Path) -> Git {
+        let git = Git::explicit(git_dir, &self.files());
         git.with_index(self.index()).with_config(&PRIVATE)
     }
 
     /// Brings a base to a commit, making it if need be and mending what has been touched.
-    pub fn update(&self, recipe: &Recipe, git_dir: Option<&Path>, _held: &Lock) -> Result<Label> {
-        let born = self.label().map_or_else(|| self.begin(), |label| Ok(label.born))?;
+    pub fn update(&self, recipe: &Recipe, git_dir: &Path, _held: &Lock) -> Result<Label> {
+        let git = self.git_for(git_dir).on_every_core();
+        let born = self.label().map_or_else(|| self.found(&git, recipe), |label| Ok(label.born))?;
         self.set_label(None)?;
-        self.git(git_dir).on_every_core().write_files(&recipe.commit)?;
-        let label = Label { key: recipe.key.clone(), shares_blocks: true, born };
+        git.write_files(&recipe.commit)?;
+        let label = Label {
+            key: recipe.key.clone(),
+            commit: recipe.commit.clone(),
+            shares_blocks: true,
+            born,
+        };
         self.set_label(Some(&label))?;
         Ok(label)
     }
 
-    /// Clones a base's files into a folder, and writes the index that goes with them.
-    pub fn clone_into(&self, recipe: &Recipe, top: &Path, index: &Path) -> Result<()> {
-        let from = self.files();
-        let clone_all = |part: &[TreeEntry]| -> Result<Vec<_>> {
-            let mut made = None;
-            let clone = |entry: &TreeEntry| {
-                let to = top.join(&entry.path);
-                if made.as_deref() != to.parent() {
-                    files::create_parents(&to)?;
-                    made = to.parent().map(Path::to_owned);
-                }
-                clone_file(entry.mode, &from.join(&entry.path), &to).on("clone", &to)
-            };
-            part.iter().map(clone).collect()
-        };
-        let (first, second) = recipe.files.split_at(recipe.files.len() / 2);
-        let (first, second) = process::both(|| clone_all(first), || clone_all(second));
-        let mut stats = first?;
-        stats.extend(second?);
-        fs::write(index, git::encode_index(recipe.files.iter().zip(stats))).on("write", index)
+    /// Begins a base, with what the main worktree can give it. Returns the date of its oldest file.
+    fn found(&self, git: &Git, recipe: &Recipe) -> Result<SystemTime> {
+        let born = self.begin()? - Duration::from_secs(1);
+        // Elsewhere a clone takes its original's permissions, which need not be git's.
+        let possible = cfg!(target_os = "linux") && !recipe.converts_line_ends;
+        let main = Checkout::open(&root(&self.repo))?;
+        match main.filter(|main| possible && same_file_system(&main.path, &self.dir)) {
+            Some(main) if self.seed(git, recipe, &main, born).is_err() => self.begin(),
+            _ => Ok(born),
+        }
     }
 }
 
-fn clone_file(mode: Mode, from: &Path, to: &Path) -> std::io::Result<fs::Metadata> {
-    if mode == Mode::Submodule {
-        fs::create_dir(to)?;
-    } else if mode == Mode::Link && from.is_symlink() {
-        symlink(from.read_link()?, to)?;
-    } else {
-        let source = File::open(from)?;
-        let original = source.metadata()?;
-        let clone = if cfg!(target_os = "linux") {
-            let clone =
-                File::options().write(true).create_new(true).mode(original.mode()).open(to)?;
-            reflink_copy::reflink_file(&source, &clone).map(|()| clone)?
-        } else {
-            reflink_copy::reflink(from, to).and_then(|()| File::open(to))?
-        };
-        // Git reads again any file that is as new as its index.
-        clone.set_modified(original.modified()?)?;
-        return clone.metadata();
-    }
-    to.symlink_metadata()
+fn same_file_system(one: &Path, other: &Path) -> bool {
+    let device = |path| nearest(path).metadata().map(|found| found.dev()).ok();
+    device(one).is_some_and(|own| Some(own) == device(other))
 }

@@ -67,7 +67,7 @@ impl<'a> Tool<'a> {
 
     /// A folder to change to: the main worktree or, in a bare repository, the target's.
     pub fn home(&self) -> PathBuf {
-        let root = self.root();
+        let root = root(&self.repo);
         if root != self.repo.common_dir() {
             return root;
         }
@@ -77,18 +77,6 @@ impl<'a> Tool<'a> {
             .map(|worktree| worktree.path)
             .find(|path| path.is_dir())
             .unwrap_or(root)
-    }
-
-    /// The folder that holds `.loop-worktrees`: the main worktree, or else the repository's own.
-    pub(super) fn root(&self) -> PathBuf {
-        let common = self.repo.common_dir();
-        let is_top = |dir: &PathBuf| matches!(Checkout::open(dir), Ok(Some(checkout)) if self.repo.is_main(&checkout));
-        let configured = || {
-            let config = self.repo.git().config().ok()?;
-            dirs::resolve(&common.join(text::path_of(config.get("core.worktree")?))).ok()
-        };
-        let above = common.parent().map(Path::to_owned).filter(is_top);
-        above.or_else(|| configured().filter(is_top)).unwrap_or_else(|| common.to_owned())
     }
 
     /// The worktree whose top is at a path.
@@ -108,6 +96,18 @@ impl<'a> Tool<'a> {
     pub(super) fn warn_if_failed<T>(&self, result: Result<T>) -> Option<T> {
         result.inspect_err(|error| (self.narrate)(&format!("warning: {error}"))).ok()
     }
+}
+
+/// The folder that holds `.loop-worktrees`: the main worktree, or else the repository's own.
+pub(super) fn root(repo: &Repo) -> PathBuf {
+    let common = repo.common_dir();
+    let is_top = |dir: &PathBuf| matches!(Checkout::open(dir), Ok(Some(checkout)) if repo.is_main(&checkout));
+    let configured = || {
+        let config = repo.git().config().ok()?;
+        dirs::resolve(&common.join(text::path_of(config.get("core.worktree")?))).ok()
+    };
+    let above = common.parent().map(Path::to_owned).filter(is_top);
+    above.or_else(|| configured().filter(is_top)).unwrap_or_else(|| common.to_owned())
 }
 
 /// The tool's own folder among weir's records.
