@@ -21,7 +21,7 @@ use super::files::{self, Raw};
 use super::manifest::Attempt;
 use super::tool::records;
 
-use crate::base::{IoContext, Result, dirs, text};
+use crate::base::{IoContext, Result, crash, dirs, text};
 use crate::git::{Checkout, Oid, RefEdit, Repo};
 
 /// How long a removal can be undone.
@@ -130,15 +130,30 @@ impl Kept {
         Checkout { path: self.record.path.path(), git_dir }
     }
 
-    /// Where the worktree can wait to be sifted: here or, on another file system, beside itself.
-    pub fn waiting_rooms(&self) -> [PathBuf; 2] {
-        let beside = self.record.path.path().with_file_name(format!("{BESIDE}{}", self.name));
-        [self.dir().join(UNSIFTED), beside]
+    /// The name that the worktree's folder is given first, beside its old one.
+    pub fn beside(&self) -> PathBuf {
+        self.record.path.path().with_file_name(format!("{BESIDE}{}", self.name))
     }
 
     /// Where the worktree waits, if it has not been sifted.
     pub fn unsifted(&self) -> Option<PathBuf> {
-        self.waiting_rooms().into_iter().find(|room| files::exists(room))
+        [self.dir().join(UNSIFTED), self.beside()].into_iter().find(|room| files::exists(room))
+    }
+
+    /// Moves the worktree's contents here, unless they are on another file system.
+    ///
+    /// The folder itself is deleted where it stood, so `cd ..` still works for a shell that is in it.
+    pub fn gather(&self) -> Result<()> {
+        let (beside, here) = (self.beside(), self.dir().join(UNSIFTED));
+        let Ok(top) = beside.metadata() else { return Ok(()) };
+        fs::create_dir_all(&here).on("create", &here)?;
+        let crossed = fs::rename(beside.join(".git"), here.join(".git"));
+        if crossed.is_err() && fs::remove_dir(&here).is_ok() {
+            return Ok(());
+        }
+        crash::point("remove-gathering");
+        fs::set_permissions(&here, top.permissions()).on("change", &here)?;
+        files::move_over(&beside, &here)
     }
 
     /// Keeps commits from git's garbage collection.
@@ -162,7 +177,7 @@ impl Kept {
         let edits: Vec<_> = git.refs_under(&self.pins())?.into_iter().map(unpin).collect();
         git.edit_refs(&edits, "weir: discard")?;
         let parts =
-            self.waiting_rooms().into_iter().chain([self.files(), self.admin(), self.dir()]);
+            [self.beside(), self.dir().join(UNSIFTED), self.files(), self.admin(), self.dir()];
         parts.into_iter().try_for_each(|part| dirs::delete(&part))
     }
 

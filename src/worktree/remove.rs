@@ -24,6 +24,9 @@ use crate::base::lock::Lock;
 use crate::base::{Error, IoContext, Result, crash, dirs, ports, text};
 use crate::git::{Branch, Checkout, Oid, RefEdit};
 
+/// The most entries at a worktree's top that a removal moves itself; with more, the sifter does.
+const GATHERED_AT_ONCE: usize = 1000;
+
 /// Who deletes the folder.
 #[derive(Clone, Copy)]
 pub enum Remover<'a> {
@@ -195,11 +198,7 @@ impl Tool<'_> {
         match remover {
             Remover::Outside(remove) => remove(),
             Remover::Own if !plan.present => Ok(()),
-            Remover::Own => {
-                let [here, beside] = kept.waiting_rooms();
-                let moved = fs::rename(&place.path, here);
-                moved.or_else(|_| fs::rename(&place.path, beside)).on("remove", &place.path)
-            }
+            Remover::Own => fs::rename(&place.path, kept.beside()).on("remove", &place.path),
         }
     }
 
@@ -215,6 +214,9 @@ impl Tool<'_> {
     /// Does all that follows once the folder is gone. A failure is a warning, and stays in the journal.
     fn finish(&self, claim: &Claim, kept: &Kept) -> Removed {
         let branch = kept.record.branch.as_ref().map(Raw::branch);
+        if fs::read_dir(kept.beside()).is_ok_and(|mut top| top.nth(GATHERED_AT_ONCE).is_none()) {
+            self.warn_if_failed(kept.gather());
+        }
         let unregistered = self.warn_if_failed(self.unregister(kept));
         crash::point("remove-unregistered");
         let deleted = unregistered.and_then(|()| self.warn_if_failed(self.delete_branch(kept)));

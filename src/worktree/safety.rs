@@ -1,5 +1,6 @@
 //! Looks at what a worktree holds that exists nowhere else, whatever git's configuration hides.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -8,7 +9,7 @@ use super::files;
 use super::ignored::{self, Survey, Surveyor};
 use crate::base::patterns::Patterns;
 use crate::base::{Error, Result, process, text};
-use crate::git::{Checkout, Git, Untracked};
+use crate::git::{Checkout, Git, IndexEntry, Untracked};
 
 /// What a worktree's files hold beyond its commit. Paths are relative to its top.
 #[derive(Debug, Default)]
@@ -32,6 +33,7 @@ impl Contents {
             process::both(|| place.git().status(Untracked::Everything), || Self::unlisted(place));
         let (status, mut contents) = (status?, rest?);
         let mut surveyor = Surveyor::new(&place.path, cache);
+        surveyor.found = std::mem::take(&mut contents.survey);
         for entry in status.0 {
             match &entry.code {
                 b"!!" => surveyor.ignored(entry.path.components().as_path())?,
@@ -44,20 +46,22 @@ impl Contents {
                 }
             }
         }
-        surveyor.found.precious.append(&mut contents.survey.precious);
         Ok(Self { survey: surveyor.found, ..contents })
     }
 
     /// Finds what `git status` does not list.
     fn unlisted(place: &Checkout) -> Result<Self> {
         let index = place.git().index()?;
-        let (submodules, mut hidden): (Vec<_>, Vec<_>) = (index.entries()?.into_iter())
+        let entries = index.entries()?;
+        let nested = repositories_among_tracked(&place.path, &entries);
+        let (submodules, mut hidden): (Vec<_>, Vec<_>) = (entries.into_iter())
             .filter(|entry| entry.submodule || entry.hidden)
             .partition(|entry| entry.submodule);
         hidden.retain(|entry| files::exists(&place.path.join(entry.path)));
         let mut contents = Self {
             uncommitted: place.git().edited_among(&hidden)?,
             operation: place.operation()?,
+            survey: Survey { repositories: nested, ..Survey::default() },
             ..Self::default()
         };
         let mut seen = Vec::new();
@@ -148,6 +152,18 @@ impl Contents {
             [entry.path().as_os_str().as_encoded_bytes().to_vec(), content]
         }))
     }
+}
+
+/// The folders of tracked files that have been made repositories, of which git says nothing.
+fn repositories_among_tracked(top: &Path, entries: &[IndexEntry<'_>]) -> Vec<PathBuf> {
+    let mut parents: Vec<_> =
+        entries.iter().filter_map(|it| Some(it.path.parent()?.as_os_str())).collect();
+    parents.dedup();
+    let folders: BTreeSet<_> =
+        parents.into_iter().flat_map(|it| Path::new(it).ancestors()).collect();
+    let is_nested =
+        |dir: &&Path| *dir != Path::new("") && files::is_folder(&top.join(dir).join(".git"));
+    folders.into_iter().filter(is_nested).map(Path::to_owned).collect()
 }
 
 /// Whether a repository is a plain clone, which can be fetched again.

@@ -21,12 +21,12 @@ type Moment = (i64, i64);
 impl Kept {
     /// Sifts the worktree if that is still to do. The caller holds the lock.
     pub fn sift(&mut self) -> Result<()> {
+        self.gather()?;
         let Some(top) = self.unsifted() else { return Ok(()) };
-        // Without an index nothing is known to be safe to delete.
-        if self.admin().join("index").exists() {
-            self.delete_replaceable(&top)?;
-        } else if self.record.deleted.is_none() {
-            self.record.deleted = Some(Vec::new());
+        // If git cannot say what is replaceable, all of it is kept.
+        if !self.admin().join("index").exists() || self.delete_replaceable(&top).is_err() {
+            self.record.deleted.get_or_insert_default();
+            self.record.unfinished = true;
             self.save()?;
         }
         dirs::delete(&top.join(".git"))?;
@@ -43,6 +43,8 @@ impl Kept {
 
     fn delete_replaceable(&mut self, top: &Path) -> Result<()> {
         self.point_admin_at_repository()?;
+        // Left by a git that was at work when the folder went.
+        dirs::delete(&self.admin().join("index.lock"))?;
         let place = Checkout { path: top.to_owned(), git_dir: self.admin() };
         let git = place.git();
         let began = seal(top)?;
@@ -98,6 +100,8 @@ impl Kept {
 
 /// Cuts the folder off from git, whose admin name may go to a new worktree. Returns the time.
 fn seal(top: &Path) -> Result<Moment> {
+    // Files that were just moved must not seem to have changed since, by a clock that moves in ticks.
+    std::thread::sleep(std::time::Duration::from_millis(20));
     let pointer = top.join(".git");
     fs::write(&pointer, "gitdir: this-worktree-was-removed\n").on("write", &pointer)?;
     let written = pointer.metadata().on("read", &pointer)?;

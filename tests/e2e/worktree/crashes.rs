@@ -7,8 +7,13 @@ use crate::lab::{Dir, Lab};
 
 const BEFORE_THE_MOVE: [&str; 5] =
     ["remove-checked", "remove-released", "remove-hooked", "remove-journaled", "remove-kept"];
-const AFTER_THE_MOVE: [&str; 4] =
-    ["remove-moved", "remove-unregistered", "remove-branch-deleted", "remove-unlisted"];
+const AFTER_THE_MOVE: [&str; 5] = [
+    "remove-moved",
+    "remove-gathering",
+    "remove-unregistered",
+    "remove-branch-deleted",
+    "remove-unlisted",
+];
 const BEFORE_IT_IS_WHOLE: [&str; 4] =
     ["create-journaled", "create-registered", "create-drawn", "create-filled"];
 const ONCE_IT_IS_WHOLE: [&str; 3] = ["create-whole", "create-listed", "create-set-up"];

@@ -130,3 +130,25 @@ fn a_bare_repository_works_from_its_worktrees() {
     trunk.weir("worktree restore try").code(0);
     assert_eq!(tree.sh("git status --porcelain --ignored"), "!! a.env");
 }
+
+#[test]
+fn what_was_kept_outlasts_an_outside_tool_that_fails_halfway() {
+    let lab = Lab::new();
+    lab.root
+        .write("home/.config/weir/profiles/worktree/own.toml", "remove = ['take', '{worktree}']");
+    let tree = lab.work("fix", "work");
+    tree.write("a.env", "key");
+    let kept = || each(&lab.repo.weir("worktree restore --json").json()["kept"], "name");
+    let submit = |script: &str| {
+        lab.script("bin/take", script);
+        lab.repo.weir("-C ../fix submit --profile own")
+    };
+    submit("true").code(6).says("still there");
+    assert!(kept().is_empty());
+    submit("rm \"$1/a.env\"; exit 1").code(6);
+    let first = kept().remove(0);
+    submit("rm -r \"$1\"; exit 1").code(0);
+    assert!(registered(&lab) == 0 && !has_branch(&lab, "fix"));
+    lab.repo.weir(&format!("worktree restore {first}")).code(0);
+    assert_eq!(tree.read("a.env"), "key");
+}

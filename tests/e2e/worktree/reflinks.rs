@@ -54,6 +54,21 @@ fn clones_equal_gits_checkout_and_are_independent() {
 
 #[test]
 #[ignore = "needs a reflink volume"]
+fn a_base_takes_from_the_main_worktree_only_what_git_would_write() {
+    let lab = stock(Lab::within(&volume(), "repo", &[]));
+    lab.repo.sh("echo hidden > hidden; echo staged > staged; printf 'a\\r\\n' > normalised
+                 echo 'normalised text' >> .gitattributes; git add -A; git commit -qm More
+                 git update-index --assume-unchanged hidden; echo HIDDEN > hidden; chmod 600 empty
+                 echo STAGED > staged; git add staged; echo BASE > base.txt; rm 'a long one'");
+    add(&lab, "../a");
+    assert_equals_gits(&lab, &lab.root.join("a"));
+    remove(&lab, &lab.root.join("a"), "").code(0);
+    let base = &lab.repo.weir("worktree gc --json").json()["unused_bases"][0];
+    assert!(base["allocated_bytes"].as_u64().unwrap() < BIG / 10);
+}
+
+#[test]
+#[ignore = "needs a reflink volume"]
 fn compact_shares_what_is_identical_and_gc_frees_the_base() {
     let lab = stock(Lab::within(&volume(), "repo", &[]));
     let tree = lab.worktree("plain");

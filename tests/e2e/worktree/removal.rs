@@ -23,6 +23,13 @@ fn a_clean_worktree_goes_and_a_branch_that_weir_did_not_make_stays() {
 }
 
 #[test]
+fn a_shell_that_stood_in_it_finds_it_gone_and_can_leave() {
+    let lab = Lab::without_policy();
+    let script = "weir worktree remove . >&2; ls -A; ls -A ..; cd -P ../repo; pwd";
+    assert_eq!(lab.worktree("fix").sh(script), format!("home\nrepo\n{}", lab.repo.str()));
+}
+
+#[test]
 fn work_that_git_is_told_to_hide_stops_it() {
     let lab = Lab::without_policy();
     lab.repo.git(&["config", "status.showUntrackedFiles", "no"]);
@@ -79,6 +86,7 @@ fn a_repository_within_stops_it_even_by_force() {
         "git worktree add -q --detach target/inner",
         "git clone -q . node_modules/inner; git -C node_modules/inner commit -qm Own --allow-empty",
         "git init -q new/inner",
+        "mkdir inner; touch inner/x; git add inner; git commit -qm Inner; git init -q inner",
     ];
     for (number, script) in nestings.into_iter().enumerate() {
         let tree = lab.worktree(&format!("w{number}"));

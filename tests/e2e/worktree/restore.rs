@@ -56,6 +56,19 @@ fn commits_that_only_the_reflog_held_come_back_with_it() {
 }
 
 #[test]
+fn neither_a_stale_lock_nor_a_prune_after_a_crash_prevents_it() {
+    let lab = Lab::without_policy();
+    let tree = lab.worktree("fix");
+    tree.sh("echo key > a.env; touch ../repo/.git/worktrees/fix/index.lock");
+    assert_eq!(sifted(&lab, &remove(&lab, &tree, "").code(0).json()["name"]).sh("ls -A"), "a.env");
+    restore(&lab, &tree);
+    lab.repo.call("worktree remove ../fix").env("WEIR_CRASH_AT", "remove-moved").run().code(-9);
+    lab.repo.git(&["worktree", "prune"]);
+    restore(&lab, &tree);
+    assert_eq!(tree.git(&["status", "--porcelain", "--ignored"]), "!! a.env");
+}
+
+#[test]
 fn nothing_that_has_taken_its_place_is_touched() {
     let lab = Lab::without_policy();
     let tree = lab.work("fix", "first");
