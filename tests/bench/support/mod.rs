@@ -1,12 +1,14 @@
-//! What the benchmarks share: the tests' lab, a view of its processes, and the printing of results.
+//! What the benchmarks share: the tests' lab, large repositories, processes and tables.
 
 #![allow(dead_code, unused_imports, reason = "each benchmark uses a part")]
 
+mod fixtures;
 #[path = "../../e2e/lab/mod.rs"]
 mod lab;
 mod processes;
 mod report;
 
-pub use lab::{Cmd, Dir, Lab, Run, Running, WEIR};
+pub use fixtures::{Import, repository, source_file};
+pub use lab::{Cmd, Dir, Gate, Lab, Run, Running, WEIR};
 pub use processes::{Process, Role, processes, settle};
-pub use report::{arguments, median, print_table};
+pub use report::{arguments, median, print_table, timed};

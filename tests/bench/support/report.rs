@@ -1,4 +1,6 @@
-//! Reads a benchmark's arguments, and prints its results.
+//! Reads a benchmark's arguments, takes its times, and prints its results.
+
+use std::time::Instant;
 
 use clap::Parser;
 use comfy_table::{Table, presets::ASCII_MARKDOWN};
@@ -25,4 +27,11 @@ pub fn median(values: impl IntoIterator<Item = f64>) -> f64 {
     let mut values: Vec<_> = values.into_iter().collect();
     values.sort_by(f64::total_cmp);
     values[(values.len() - 1) / 2].midpoint(values[values.len() / 2])
+}
+
+/// The seconds that something takes, and its result.
+pub fn timed<T>(work: impl FnOnce() -> T) -> (f64, T) {
+    let began = Instant::now();
+    let result = work();
+    (began.elapsed().as_secs_f64(), result)
 }

@@ -51,9 +51,17 @@ impl Fate<'_> {
             Mishap::Flake => self.running_check()?.signal(Signal::USR1),
             Mishap::KillCheck => self.running_check()?.signal(Signal::KILL),
             Mishap::KillRunner => self.any(Role::Runner)?.signal(Signal::KILL),
+            Mishap::KillRunnerInLanding => {
+                let runner = self.any(Role::Runner)?;
+                self.await_landing()?;
+                Process::in_lab(&self.soak.lab, runner.pid.as_raw_pid())?.signal(Signal::KILL)
+            }
             Mishap::KillWaiter => self.any(Role::Waiter)?.signal(Signal::KILL),
             Mishap::KillWaitersGroup => self.any(Role::Waiter)?.kill_own_group(),
             Mishap::OutsideCommit => self.commit_outside(),
+            Mishap::OutsideCommitInLanding => {
+                self.await_landing().map(|()| self.commit_outside())?
+            }
             Mishap::Gc => self.soak.lab.repo.cmd("git").args(["gc", "-q"]).run().code == 0,
         };
         struck.then_some(())
@@ -71,15 +79,27 @@ impl Fate<'_> {
         self.rng.choice(all)
     }
 
-    /// A check that runs on changes which have all been spared so far.
+    /// Returns while git holds the lock on the target; `None` if no landing comes soon.
+    fn await_landing(&self) -> Option<()> {
+        let lock = self.soak.lab.repo.join(".git/refs/heads/main.lock");
+        let look = || {
+            sleep(Duration::from_millis(1));
+            lock.exists()
+        };
+        std::iter::repeat_with(look).take(3000).any(|is_held| is_held).then_some(())
+    }
+
+    /// A check that would pass, on changes that have all been spared so far.
     fn running_check(&mut self) -> Option<Process> {
         let lab = &self.soak.lab;
         let notes = ledger::notes(lab);
         notes.iter().rev().take(8).filter(|note| note.event == "began").find_map(|note| {
             Process::in_lab(lab, note.pid)?;
+            let search = ["grep", "-q", "broken", &note.tree, "--", "changes"];
+            (lab.repo.cmd("git").args(search).run().code == 1).then_some(())?;
             let added = ["diff-tree", "-r", "--name-only", "--diff-filter=A", "main", &note.tree];
-            let diff = lab.repo.cmd("git").args(added).run();
-            if diff.code != 0 || diff.stdout.lines().any(|file| self.unlucky.contains(file)) {
+            let diff = lab.repo.cmd("git").args(added).run().code(0);
+            if diff.stdout.lines().any(|file| self.unlucky.contains(file)) {
                 return None;
             }
             let check = Process::in_lab(lab, note.pid)?;

@@ -31,9 +31,11 @@ pub enum Mishap {
     Flake,
     KillCheck,
     KillRunner,
+    KillRunnerInLanding,
     KillWaiter,
     KillWaitersGroup,
     OutsideCommit,
+    OutsideCommitInLanding,
     Gc,
 }
 
@@ -50,14 +52,16 @@ const COURSES: [(Course, usize); 8] = [
 ];
 
 /// How many of every 40 changes bring each mishap.
-const MISHAPS: [(Option<Mishap>, usize); 8] = [
-    (None, 26),
+const MISHAPS: [(Option<Mishap>, usize); 10] = [
+    (None, 24),
     (Some(Mishap::Flake), 2),
     (Some(Mishap::KillCheck), 2),
     (Some(Mishap::KillRunner), 2),
+    (Some(Mishap::KillRunnerInLanding), 1),
     (Some(Mishap::KillWaiter), 3),
     (Some(Mishap::KillWaitersGroup), 3),
     (Some(Mishap::OutsideCommit), 1),
+    (Some(Mishap::OutsideCommitInLanding), 1),
     (Some(Mishap::Gc), 1),
 ];
 
