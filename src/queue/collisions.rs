@@ -34,15 +34,13 @@ pub fn with_target(
             .any(|path| blob(&step.onto, path) != blob(&step.commit, path)),
         _ => false,
     };
-    let is_unseen = |other: &&Submission| {
-        repo.git().contains(&offer.head, &other.offer.head).is_ok_and(|has| !has)
-            && other.state.landed_as().is_some_and(|commit| {
-                repo.git().contains(&offer.head, commit).is_ok_and(|has| !has)
-            })
-    };
     let decided = store.read(|records| records.decided(LANDINGS_SEARCHED))?;
-    let others: Vec<_> =
-        decided.iter().filter(changed_them).take(NAMED).filter(is_unseen).collect();
+    let others: Vec<_> = decided
+        .iter()
+        .filter(changed_them)
+        .take(NAMED)
+        .filter(|other| is_unseen(repo, offer, other))
+        .collect();
     let since = if others.is_empty() {
         String::new()
     } else {
@@ -62,4 +60,22 @@ pub fn with_queued(others: &[&Submission], paths: &[PathBuf]) -> Reason {
     let message =
         format!("it conflicts with the queued {named} in {listed}; only one of them can land");
     Reason::new(Code::Conflict, message).at(paths).with(others.iter().map(|other| other.id))
+}
+
+/// What has landed since a head left its target, if that is so little that naming it helps.
+pub fn landed_meanwhile(repo: &Repo, store: &Store, offer: &Offer) -> Result<Vec<Submission>> {
+    let decided = store.read(|records| records.decided(LANDINGS_SEARCHED))?;
+    let landed = decided
+        .into_iter()
+        .filter(|other| other.offer.target == offer.target && other.state.landed_as().is_some());
+    let unseen: Vec<_> =
+        landed.take(NAMED + 1).take_while(|other| is_unseen(repo, offer, other)).collect();
+    Ok(if unseen.len() > NAMED { Vec::new() } else { unseen })
+}
+
+/// Whether a head has neither another submission's head nor what that landed as.
+fn is_unseen(repo: &Repo, offer: &Offer, other: &Submission) -> bool {
+    let lacks = |commit: &Oid| repo.git().contains(&offer.head, commit).is_ok_and(|has| !has);
+    lacks(&other.offer.head)
+        && other.state.landed_as().is_none_or(|commit| *commit == other.offer.head || lacks(commit))
 }

@@ -3,4 +3,5 @@
 #![allow(clippy::unwrap_used)]
 
 mod lab;
+mod queue;
 mod worktree;

@@ -13,6 +13,8 @@ use bstr::{ByteSlice, ByteVec};
 use crate::base::{IoContext, Result, dirs};
 use crate::git::{Config, Oid};
 
+const SHA256: &str = "[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = sha256\n";
+
 /// What a slot's repository is made from.
 pub struct Shadow<'a> {
     /// The git folder whose objects it borrows.
@@ -53,10 +55,10 @@ impl Shadow<'_> {
     }
 
     fn settings(&self) -> Vec<u8> {
-        let format = if self.commit.as_str().len() == 40 { "sha1" } else { "sha256" };
+        let format = if self.commit.as_str().len() == 40 { "" } else { SHA256 };
         let mut settings = format!(
-            "[core]\nrepositoryformatversion = 1\nfilemode = true\nautocrlf = false\nfsmonitor = false\n\
-             hooksPath = .git/hooks\n[extensions]\nobjectformat = {format}\n[gc]\nauto = 0\n[maintenance]\nauto = false\n"
+            "{format}[core]\nfilemode = true\nautocrlf = false\nfsmonitor = false\n\
+             hooksPath = .git/hooks\n[gc]\nauto = 0\n[maintenance]\nauto = false\n"
         )
         .into_bytes();
         for (key, value) in self.config.under("filter.") {

@@ -13,7 +13,7 @@ use crate::queue::checks::reads;
 use crate::queue::landing::Moved;
 use crate::queue::planner::TrialId;
 use crate::queue::store::{Move, Verdict};
-use crate::queue::{Code, Location, Reason, State, SubmissionId, Target};
+use crate::queue::{Code, Location, Reason, State, SubmissionId, Target, collisions};
 
 impl Lane {
     /// Lands what the planner found to pass.
@@ -190,10 +190,17 @@ impl Lane {
             records.show_run(id, failed.run)?;
             clashed_with.iter().map(|other| records.submission(*other)).collect::<Result<Vec<_>>>()
         })?;
-        let clash = if others.is_empty() {
-            String::new()
-        } else {
-            format!("; it clashes with {}, which landed first", text::some_of(&others))
+        // Telling a clash from a plain failure can take a run that nobody needs, so it may be left open.
+        let (others, doubt) = match self.entries.get(&id).filter(|_| others.is_empty()) {
+            Some(entry) => (
+                collisions::landed_meanwhile(&shop.repo, &shop.store, &entry.submission.offer)?,
+                "if it passes in your worktree, ",
+            ),
+            None => (others, ""),
+        };
+        let clash = match text::some_of(&others) {
+            none if none.is_empty() => none,
+            named => format!("; {doubt}it clashes with {named}, which landed first"),
         };
         let message = format!(
             "{} on {} with this head, and passes without it{clash}",
@@ -201,7 +208,7 @@ impl Lane {
         );
         let reason = Reason {
             failure: Some(failed.failure.clone()),
-            ..Reason::new(Code::CheckFailed, message).with(clashed_with)
+            ..Reason::new(Code::CheckFailed, message).with(others.iter().map(|other| other.id))
         };
         self.reject(shop, id, &State::Failed(reason))
     }
