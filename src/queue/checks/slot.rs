@@ -128,12 +128,13 @@ impl Slot {
         }
         Shadow { source, commit, index: &self.index(top), refs: &refs, config: contents.config }
             .write(&self.tree())?;
-        self.fill_submodules(&submodules::admin_dirs(source), top, commit, contents)
+        self.fill_submodules(&submodules::admin_dirs(source), None, top, commit, contents)
     }
 
     fn fill_submodules(
         &self,
         git_dirs: &[PathBuf],
+        url: Option<&str>,
         parent: &Path,
         commit: &Oid,
         contents: &Contents,
@@ -141,7 +142,8 @@ impl Slot {
         if !self.tree().join(parent).join(".gitmodules").is_file() {
             return Ok(());
         }
-        for submodule in submodules::locate(git_dirs, commit, &self.dir.with_file_name("mirrors"))?
+        for submodule in
+            submodules::locate(git_dirs, url, commit, &self.dir.with_file_name("mirrors"))?
         {
             let (path, source, commit) =
                 (parent.join(&submodule.path), &submodule.git_dirs[0], &submodule.commit);
@@ -156,7 +158,13 @@ impl Slot {
                 config: contents.config,
             };
             shadow.write(&self.tree().join(&path))?;
-            self.fill_submodules(&submodule.git_dirs, &path, commit, contents)?;
+            self.fill_submodules(
+                &submodule.git_dirs,
+                Some(&submodule.url),
+                &path,
+                commit,
+                contents,
+            )?;
         }
         Ok(())
     }

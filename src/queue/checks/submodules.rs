@@ -13,6 +13,8 @@ pub struct Submodule {
     pub path: PathBuf,
     /// The commit that it must be at.
     pub commit: Oid,
+    /// Where it comes from.
+    pub url: String,
     /// The git folders in which it may have been cloned, the first of which has the commit.
     pub git_dirs: Vec<PathBuf>,
 }
@@ -28,7 +30,14 @@ pub fn admin_dirs(common_dir: &Path) -> Vec<PathBuf> {
 }
 
 /// The submodules of `commit`, which `parents[0]` has. Those that no clone has are fetched into `mirrors`.
-pub fn locate(parents: &[PathBuf], commit: &Oid, mirrors: &Path) -> Result<Vec<Submodule>> {
+///
+/// `parent_url` is given if the commit is itself a submodule's.
+pub fn locate(
+    parents: &[PathBuf],
+    parent_url: Option<&str>,
+    commit: &Oid,
+    mirrors: &Path,
+) -> Result<Vec<Submodule>> {
     let Some(parent) = parents.first() else { return Ok(Vec::new()) };
     let git = without_checkout(parent);
     let (listed, config) = (git.config_blob(&format!("{commit}:.gitmodules"))?, git.config()?);
@@ -53,8 +62,9 @@ pub fn locate(parents: &[PathBuf], commit: &Oid, mirrors: &Path) -> Result<Vec<S
         if setting("update").is_some_and(|update| update == "none") {
             continue;
         }
-        let base = config
-            .text("remote.origin.url")
+        let base = parent_url
+            .map(String::from)
+            .or(config.text("remote.origin.url"))
             .unwrap_or_else(|| parent.with_file_name("").display().to_string());
         let url = absolute_url(&base, &setting("url").unwrap_or_default());
         let mirror = mirrors.join(text::fingerprint([&url]));
@@ -80,7 +90,7 @@ pub fn locate(parents: &[PathBuf], commit: &Oid, mirrors: &Path) -> Result<Vec<S
             }
         };
         git_dirs.insert(0, source);
-        submodules.push(Submodule { path: entry.path, commit: entry.id, git_dirs });
+        submodules.push(Submodule { path: entry.path, commit: entry.id, url, git_dirs });
     }
     Ok(submodules)
 }

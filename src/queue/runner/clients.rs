@@ -60,6 +60,11 @@ pub struct Clients {
 }
 
 impl Clients {
+    /// Whether any has yet to be answered.
+    pub fn has_newcomers(&self) -> bool {
+        self.connected.values().any(|client| !client.answered)
+    }
+
     /// Answers newcomers, and wakes the others if there is news for them: a burst must not wake every waiter each time.
     pub fn publish(&mut self, shop: &Shop, settled: bool) -> Result<()> {
         let (events, concerned) = shop.store.read(|records| {

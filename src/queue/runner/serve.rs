@@ -199,6 +199,10 @@ impl Server {
             let (seen, began) =
                 (store.read(|records| records.last_event())?, self.runner.shop.now());
             self.runner.tick(std::mem::take(&mut self.probe))?;
+            // Who is told that a head is queued may delete its branch; who is told of a verdict should not wait.
+            if self.clients.has_newcomers() {
+                self.runner.pin()?;
+            }
             self.clients.publish(&self.runner.shop, self.runner.is_settled())?;
             self.runner.pin()?;
             let is_done = match self.tenure {

@@ -14,7 +14,9 @@ fn only_cache_paths_survive_in_a_slot() {
         &format!("set -e; {} || exit 1; {litter}; {report}", look.replace(';', " &&")),
         "[queue]\ncache = ['target']",
     );
-    for name in ["a", "b"] { submit(&lab.work(name, "good"), "", 0); }
+    for name in ["a", "b"] {
+        submit(&lab.work(name, "good"), "", 0);
+    }
     let runs = runs(&lab);
     assert_eq!((&runs[0][..1], &runs[1][..1], runs.len()), ("1", "2", 2));
     assert_eq!(runs[0][1..], runs[1][1..], "a file that no candidate changed keeps its time");

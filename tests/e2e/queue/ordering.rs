@@ -50,7 +50,9 @@ fn two_that_are_to_follow_each_other_still_land() {
         submit(tree, &format!("--no-wait {args}"), 0);
     }
     lab.repo.weir("resume").code(0);
-    for tree in [a, b] { submit(&tree, "", 0); }
+    for tree in [a, b] {
+        submit(&tree, "", 0);
+    }
 }
 
 #[test]

@@ -150,7 +150,9 @@ fn an_upgrade_makes_the_old_runner_hand_over() {
     b.sh("weir submit --no-wait");
     await_end(old);
     gate.open();
-    for tree in [a, b] { submit(&tree, "", 0); }
+    for tree in [a, b] {
+        submit(&tree, "", 0);
+    }
 }
 
 #[test]

@@ -23,7 +23,9 @@ fn a_stack_lands_once_and_a_deleted_line_stays_deleted() {
                 "top first" => queue_together(&lab, &[&b, &a]),
                 _ => {}
             }
-            for tree in [&a, &b] { submit(tree, "", 0); }
+            for tree in [&a, &b] {
+                submit(tree, "", 0);
+            }
             assert_eq!(lab.repo.read("a.txt"), "good\n", "{strategy}, {order}");
             assert_eq!(
                 lab.repo.git(&["log", "--no-merges", "--format=%s", "--", "a.txt"]).lines().count(),
@@ -41,7 +43,9 @@ fn a_dependant_falls_with_what_it_contains_until_it_adopts_it() {
         let (a, b) = stack(&lab, "good");
         b.commit("b.txt", "good");
         lab.repo.weir("pause").code(0);
-        for tree in [&a, &b] { submit(tree, "--no-wait", 0); }
+        for tree in [&a, &b] {
+            submit(tree, "--no-wait", 0);
+        }
         a.weir("withdraw").code(0);
         lab.repo.weir("resume").code(0);
         let fallen = b.weir("submit --json").code(4).says("#1 (a), which was withdrawn").json();
@@ -73,7 +77,9 @@ fn commits_that_their_author_rewrote_do_not_ride_in() {
         let lab = Lab::new();
         let (a, b) = stack(&lab, "good");
         lab.repo.weir("pause").code(0);
-        for tree in [&a, &b] { submit(tree, "--no-wait", 0); }
+        for tree in [&a, &b] {
+            submit(tree, "--no-wait", 0);
+        }
         a.sh(&format!("echo > more.txt; git add -A; git commit -qm more {change}"));
         submit(&a, "--no-wait", 0);
         lab.repo.weir("resume").code(0);

@@ -107,7 +107,9 @@ fn old_logs_pins_and_slots_go() {
     assert_eq!(slots(), 2);
     lab.root.sh("mv other gone");
     open(&lab).execute_batch("UPDATE submissions SET decided_at = 0; UPDATE runs SET log_bytes = 600000000 WHERE id = 1").unwrap();
-    for command in ["step", "step"] { lab.repo.weir(command).code(0); }
+    for command in ["step", "step"] {
+        lab.repo.weir(command).code(0);
+    }
     assert!(
         !lab.repo.join(".git/weir/logs/1.log").exists()
             && lab.repo.join(".git/weir/logs/2.log").exists()

@@ -364,7 +364,7 @@ fn no_command_of_the_core_removes_a_worktree() {
 fn tidy_takes_only_landed_worktrees_that_nobody_wants() {
     let lab = Lab::new();
     let [left, kept, dirty, occupied, moved_on] =
-        for name in ["left", "kept", "dirty", "occupied", "moved-on"] { lab.work(name, "good"); }
+        ["left", "kept", "dirty", "occupied", "moved-on"].map(|name| lab.work(name, "good"));
     submit(&kept, "--keep", 0);
     for tree in [&left, &dirty, &occupied, &moved_on] {
         tree.weir("enqueue").code(0);
