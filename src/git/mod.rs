@@ -7,6 +7,8 @@ mod index;
 mod names;
 mod network;
 mod objects;
+#[cfg(test)]
+mod parser_tests;
 mod reach;
 mod refs;
 mod repo;
