@@ -57,7 +57,7 @@ impl Global {
 /// What weir can be asked to do, in the order of `--help`.
 #[derive(Debug, Subcommand)]
 pub enum Command {
-    /// Queue this worktree's head, wait for it to land, then remove it
+    /// Land this worktree's head, then remove the worktree
     #[command(after_help = SUBMIT_HELP)]
     Submit(submit::Submit),
     /// List, or remove, landed worktrees whose agent never came back

@@ -76,14 +76,17 @@ impl Report {
         context.answer(self, || {
             let worktree = self.worktree.as_ref().and_then(disposal);
             let next = self.next_command.as_ref().map(|command| {
-                let mend = matches!(
-                    self.submission.reason.as_ref().map(|reason| reason.code),
-                    Some(Code::CheckFailed | Code::PolicyInvalid)
-                );
-                let first = if mend && self.outlook.is_none() {
-                    "Fix it, commit, and submit again.\n"
-                } else {
-                    ""
+                let rejection = self.submission.reason.as_ref().filter(|_| self.outlook.is_none());
+                let first = match rejection.map(|reason| reason.code) {
+                    Some(Code::CheckFailed | Code::PolicyInvalid) => {
+                        "Fix it, commit, and submit again.
+"
+                    }
+                    Some(Code::Conflict) => {
+                        "Rebase, resolve the conflicts, and submit again.
+"
+                    }
+                    _ => "",
                 };
                 format!("{first}next: {}", text::one_line(command))
             });

@@ -4,4 +4,5 @@
 
 mod lab;
 mod queue;
+mod ui;
 mod worktree;
