@@ -81,6 +81,8 @@ fn two_hundred_entries_through_resizes() {
     let lab = Lab::new();
     lab.work("early", "good").weir("submit").code(0);
     lab.repo.weir("pause").code(0);
+    // A resident runner takes each entry in once; one on demand would begin anew for each.
+    let _runner = lab.repo.call("run").spawn();
     for number in 2..=201 {
         lab.work(&format!("task-{number}"), "good").weir("enqueue").code(0);
     }
@@ -102,7 +104,7 @@ fn two_hundred_entries_through_resizes() {
     terminal.resize("80", "24");
     terminal.until(&["Queue (1 of 200)", ">#2 ", "landed", "q quit"]);
     lab.repo.weir("resume").code(0);
-    terminal.until(&["Queue (0)", "0 held"]);
+    terminal.until(&["Queue (0)", " 0 held"]);
 }
 
 #[test]

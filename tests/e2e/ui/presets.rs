@@ -1,4 +1,4 @@
-//! Each preset's check, with the real tool, in a fresh slot: good work lands and bad work does not.
+//! Each preset's check, with the real tool, in a fresh slot: good work lands and bad work fails.
 
 use super::support::do_next;
 use crate::lab::Lab;
@@ -25,7 +25,7 @@ fn lands_only_good_work(files: &[(&str, &str)], prepare: &str) {
     with_tools(lab.work("good", "good").call("submit --timeout 100s")).run().code(0);
     let bad = lab.worktree("bad");
     bad.commit("answer.txt", "41");
-    with_tools(bad.call("submit --timeout 100s")).run().code(4);
+    with_tools(bad.call("check --timeout 100s")).run().code(4).says("failed");
 }
 
 /// The test needs a dependency that only an install puts in place.
