@@ -95,13 +95,21 @@ impl Git {
 
     /// Those of the paths that pass through a filter which may drop some of their content.
     pub fn filtered_among(&self, paths: &[&Path]) -> Result<Vec<PathBuf>> {
+        let filtered = self.filters_of(paths)?.into_iter();
+        let lossy = filtered.filter(|(_, driver)| !matches!(driver.as_str(), "lfs" | "git-crypt"));
+        Ok(lossy.map(|(path, _)| path).collect())
+    }
+
+    /// Those of the paths that have a filter, each with the filter's name.
+    pub fn filters_of(&self, paths: &[&Path]) -> Result<Vec<(PathBuf, String)>> {
         let call = self.call("check-attr -z --stdin filter").input(nul_terminated(paths));
         let listing = call.run()?;
         let answers: Vec<_> = fields(&listing).collect();
-        let filtered = answers.chunks_exact(3).filter(|answer| {
-            !matches!(answer[2], b"unspecified" | b"unset" | b"lfs" | b"git-crypt")
-        });
-        Ok(filtered.map(|answer| text::path_of(answer[0]).to_owned()).collect())
+        Ok(answers
+            .chunks_exact(3)
+            .filter(|answer| !matches!(answer[2], b"unspecified" | b"unset"))
+            .map(|answer| (text::path_of(answer[0]).to_owned(), text::plain(answer[2])))
+            .collect())
     }
 
     /// For each of a commit's files, its length if it is a plain file that no attribute converts.

@@ -18,6 +18,11 @@ use crate::base::{Error, Result, text};
 pub struct Oid(String);
 
 impl Oid {
+    /// Git's name for the hash function that made it.
+    pub fn format(&self) -> &'static str {
+        if self.as_str().len() == 40 { "sha1" } else { "sha256" }
+    }
+
     /// Reads an id as git prints it.
     pub fn parse(printed: &[u8]) -> Result<Self> {
         match printed.trim_ascii() {

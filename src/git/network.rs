@@ -1,12 +1,13 @@
 //! Talks to remotes, without ever prompting or hanging.
 
 use std::ffi::{OsStr, OsString};
+use std::io::{PipeWriter, Seek, Write};
 use std::path::Path;
 use std::time::Duration;
 
 use super::call::Call;
 use super::{Git, Oid};
-use crate::base::{Error, Result, process, text};
+use crate::base::{Error, IoContext, Result, process, text};
 
 /// A first fetch or a push of large files can be slow; a dead connection must still end.
 const LIMIT: Duration = Duration::from_secs(10 * 60);
@@ -51,16 +52,30 @@ impl Git {
     ///
     /// A URL that comes from a commit is not `trusted`, and is limited as `git submodule` limits it.
     pub fn fetch_submodule(mirror: &Path, url: &OsStr, commit: &Oid, trusted: bool) -> Result<()> {
-        let format = if commit.as_str().len() == 40 {
-            "--object-format=sha1"
-        } else {
-            "--object-format=sha256"
-        };
+        let format = format!("--object-format={}", commit.format());
         Self::at("/").call("init --quiet --bare").arg(format).arg(mirror).run()?;
         let refspec = format!("{commit}:refs/wanted/{commit}");
         Self::bare(mirror).over_network(FETCH, |call| {
             call.arg(url).arg(refspec).env("GIT_PROTOCOL_FROM_USER", trusted.to_string())
         })
+    }
+
+    /// Writes a pack of all that `wanted` reaches and `had` does not, less what a partial clone lacks.
+    pub fn write_pack(&self, wanted: &[Oid], had: &[Oid], sink: PipeWriter) -> Result<()> {
+        let mut list = tempfile::tempfile().trying_to("create a temporary file")?;
+        let wanted = wanted.iter().map(|id| format!("{id}\n"));
+        let revisions: String = wanted.chain(had.iter().map(|id| format!("^{id}\n"))).collect();
+        list.write_all(revisions.as_bytes())
+            .and_then(|()| list.rewind())
+            .trying_to("write a temporary file")?;
+        let pack = || {
+            self.call(
+                "pack-objects --quiet --revs --stdout --delta-base-offset --missing=allow-any",
+            )
+        };
+        let output =
+            pack().into_command().stdin(list).stdout(sink).output().trying_to("run git")?;
+        if output.status.success() { Ok(()) } else { Err(pack().failure(&output)) }
     }
 
     fn over_network(

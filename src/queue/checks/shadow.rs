@@ -55,7 +55,7 @@ impl Shadow<'_> {
     }
 
     fn settings(&self) -> Vec<u8> {
-        let format = if self.commit.as_str().len() == 40 { "" } else { SHA256 };
+        let format = if self.commit.format() == "sha1" { "" } else { SHA256 };
         let mut settings = format!(
             "{format}[core]\nfilemode = true\nautocrlf = false\nfsmonitor = false\n\
              hooksPath = .git/hooks\n[gc]\nauto = 0\n[maintenance]\nauto = false\n"
