@@ -1,6 +1,6 @@
 //! The policy: `.config/weir.toml`, always read from a commit and never from a checkout.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::num::NonZeroUsize;
 use std::path::Path;
 use std::time::Duration;
@@ -31,6 +31,24 @@ pub struct Policy {
     pub checks: Vec<Check>,
     /// How worktrees are made and removed.
     pub worktree: WorktreeSettings,
+    /// The options of each executor; `git config weir.EXECUTOR.OPTION` overrides one for one machine.
+    #[serde(rename = "executor")]
+    pub executors: BTreeMap<String, BTreeMap<String, ExecutorOption>>,
+}
+
+/// The value of an option that an executor's profile offers.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(
+    untagged,
+    expecting = "an executor's option must be a string, a whole number or a list of strings"
+)]
+pub enum ExecutorOption {
+    /// One argument, in digits.
+    Number(u64),
+    /// One argument.
+    Text(String),
+    /// Any number of arguments.
+    List(Vec<String>),
 }
 
 /// The policy's `[queue]` table.

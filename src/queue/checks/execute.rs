@@ -4,8 +4,8 @@ use std::process::ExitStatus;
 use std::time::Instant;
 
 use super::log::{self, Log};
-use super::slot::RUN_MARK;
-use super::{Canceller, Slot, Variables};
+use super::slot::{Contents, RUN_MARK};
+use super::{Canceller, Executor, Slot, Variables, away};
 use crate::base::group::{Ending, GRACE, Group};
 use crate::base::{Error, IoContext, Result, crash, ports, process};
 use crate::queue::policy::Check;
@@ -27,10 +27,14 @@ pub struct Execution<'a> {
     pub check: &'a Check,
     /// The slot, which holds the candidate.
     pub slot: &'a Slot,
+    /// What the slot was filled with.
+    pub contents: &'a Contents<'a>,
     /// The slot's number.
     pub number: u16,
     /// The allow-listed environment.
     pub variables: &'a Variables,
+    /// Where the check runs.
+    pub executor: &'a Executor,
     /// Ends the run early.
     pub canceller: &'a Canceller,
 }
@@ -38,6 +42,19 @@ pub struct Execution<'a> {
 impl Execution<'_> {
     /// Runs the check, with both its output streams going to the log.
     pub fn run(&self, log: &mut Log) -> Result<Executed> {
+        if self.executor.is_away() { away::run(self, log) } else { self.run_here(log) }
+    }
+
+    /// The variables that tell a check which run it is, wherever it runs.
+    pub(super) fn bearings(&self) -> Result<[(&'static str, String); 3]> {
+        Ok([
+            ("WEIR_SLOT", self.number.to_string()),
+            ("WEIR_CHECK", self.check.name.clone()),
+            (ports::VARIABLE, ports::assign(self.slot.dir())?.to_string()),
+        ])
+    }
+
+    fn run_here(&self, log: &mut Log) -> Result<Executed> {
         let pipe = || std::io::pipe().trying_to("make a pipe");
         let ((output, sink), (stop, going_on)) = (pipe()?, pipe()?);
         let mut command = process::shell(&self.check.run, &self.slot.tree());
@@ -45,9 +62,8 @@ impl Execution<'_> {
             .env_clear()
             .envs(self.variables)
             .env("TMPDIR", self.slot.tmp())
-            .env(RUN_MARK, self.slot.mark());
-        command.env("WEIR_SLOT", self.number.to_string()).env("WEIR_CHECK", &self.check.name);
-        command.env(ports::VARIABLE, ports::assign(self.slot.dir())?.to_string());
+            .env(RUN_MARK, self.slot.mark())
+            .envs(self.bearings()?);
         command.stdout(sink.try_clone().trying_to("share a pipe")?).stderr(sink);
         let mut group = Group::spawn(&mut command, Some(self.slot.lock()))?;
         drop(command);

@@ -81,7 +81,7 @@ impl Canceller {
         self.change(|cancellation| cancellation.running = Some(running));
     }
 
-    fn is_cancelled(&self) -> bool {
+    pub(super) fn is_cancelled(&self) -> bool {
         self.0.lock().unwrap_or_else(PoisonError::into_inner).wanted
     }
 
@@ -123,7 +123,7 @@ impl Job {
             if self.canceller.is_cancelled() {
                 return Ok(Ending::Cancelled);
             }
-            match self.run_check(slot, keyed, &progressed)? {
+            match self.run_check(slot, &contents, keyed, &progressed)? {
                 Ending::Passed => {}
                 ending => return Ok(ending),
             }
@@ -134,7 +134,8 @@ impl Job {
     fn run_check(
         &self,
         slot: &Slot,
-        Keyed { check, variables, key }: &Keyed,
+        contents: &Contents,
+        Keyed { check, variables, executor, key }: &Keyed,
         progressed: impl Fn(),
     ) -> Result<Ending> {
         let about = NewRun {
@@ -149,8 +150,15 @@ impl Job {
         progressed();
         let path = run.log(self.store.dir());
         let executed = Log::create(&path).and_then(|mut log| {
-            let execution =
-                Execution { check, slot, number: self.slot, variables, canceller: &self.canceller };
+            let execution = Execution {
+                check,
+                slot,
+                contents,
+                number: self.slot,
+                variables,
+                executor,
+                canceller: &self.canceller,
+            };
             let executed = execution.run(&mut log);
             let size = log.finish().on("write", &path)?;
             Ok((executed?, size))

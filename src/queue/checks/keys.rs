@@ -4,7 +4,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::Variables;
+use super::{Executor, Variables};
 use crate::base::{Result, text};
 use crate::git::{Git, Mode, Objects, Oid, TreeEntry};
 use crate::queue::planner::CheckId;
@@ -17,6 +17,8 @@ pub struct Keyed {
     pub check: Check,
     /// The allow-listed environment.
     pub variables: Arc<Variables>,
+    /// Where it runs.
+    pub executor: Arc<Executor>,
     /// The hash of its definition, the executor, the environment and its inputs.
     pub key: String,
 }
@@ -46,7 +48,7 @@ pub fn keyed(
     objects: &Objects,
     commit: &Oid,
     checks: &[Check],
-    executor: &str,
+    executor: Arc<Executor>,
     variables: Arc<Variables>,
 ) -> Result<Vec<Keyed>> {
     let tree = objects.commit(commit)?.tree;
@@ -56,7 +58,7 @@ pub fn keyed(
         Vec::new()
     };
     let setting = variables.iter().flat_map(|(name, value)| [name.as_bytes(), value.as_bytes()]);
-    let setting = text::fingerprint(setting.chain([executor.as_bytes()]));
+    let setting = text::fingerprint(setting.chain([executor.identity().as_bytes()]));
     let key = |check: &Check| {
         let inputs = hash_inputs(check, &files).unwrap_or_else(|| tree.to_string());
         text::fingerprint([
@@ -69,7 +71,12 @@ pub fn keyed(
     };
     Ok(checks
         .iter()
-        .map(|check| Keyed { check: check.clone(), variables: variables.clone(), key: key(check) })
+        .map(|check| Keyed {
+            check: check.clone(),
+            variables: variables.clone(),
+            executor: executor.clone(),
+            key: key(check),
+        })
         .collect())
 }
 

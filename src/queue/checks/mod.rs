@@ -1,7 +1,9 @@
 //! Runs checks on candidates, in slots.
 
+mod away;
 mod environment;
 mod execute;
+mod executor;
 mod hints;
 mod job;
 mod keys;
@@ -11,6 +13,7 @@ mod slot;
 mod submodules;
 
 pub use environment::{Environment, Variables};
+pub use executor::Executor;
 pub use hints::Mentions;
 pub use job::{Canceller, Ending, Failed, Job};
 pub use keys::{Keyed, check_id, keyed, reads};

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use crate::base::{Error, Result};
 use crate::git::{Branch, Checkout, Config, Objects, Oid, Repo};
+use crate::queue::checks::Executor;
 use crate::queue::landing::Remote;
 use crate::queue::link::{self, Hello, Intent};
 use crate::queue::place::PlaceId;
@@ -69,6 +70,7 @@ impl Queue {
         };
         let target = Target::read(&self.objects, Location::find(&self.objects, &branch)?)?;
         target.policy.slots(self.config()?)?;
+        Executor::choose(&target.policy, self.config()?)?;
         Ok(target)
     }
 

@@ -8,6 +8,7 @@ use super::shop::Shop;
 use crate::base::{Result, text};
 use crate::git::Oid;
 use crate::queue::candidate::Built;
+use crate::queue::checks::Executor;
 use crate::queue::policy::{Found, POLICY_PATH, Policy};
 use crate::queue::{Code, Reason, State, SubmissionId, Target};
 
@@ -126,7 +127,12 @@ impl Lane {
 /// The policy of a commit that changes it, or why that may not land.
 pub(super) fn brought_policy(shop: &Shop, commit: &Oid) -> Result<Result<Policy, Reason>> {
     let fault = match Policy::at(&shop.objects, commit)? {
-        Found::Valid(policy, _) if !policy.checks.is_empty() => return Ok(Ok(*policy)),
+        Found::Valid(policy, _) if !policy.checks.is_empty() => {
+            match Executor::choose(&policy, &shop.config) {
+                Ok(_) => return Ok(Ok(*policy)),
+                Err(cause) => return Ok(Err(Reason::new(Code::PolicyInvalid, cause.to_string()))),
+            }
+        }
         Found::Valid(..) => "would have no [[check]]".into(),
         Found::Missing => "would be gone".into(),
         Found::Invalid(cause) => format!("would not be valid: {cause}"),

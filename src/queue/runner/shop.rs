@@ -10,7 +10,7 @@ use super::serve::Message;
 use crate::base::lock::Lock;
 use crate::base::{Result, process};
 use crate::git::{Branch, Config, Objects, Oid, Repo};
-use crate::queue::checks::{self, Canceller, Environment, Job, Keyed};
+use crate::queue::checks::{self, Canceller, Environment, Executor, Job, Keyed};
 use crate::queue::landing::Site;
 use crate::queue::planner::TrialId;
 use crate::queue::policy::Policy;
@@ -88,9 +88,8 @@ impl Shop {
     /// A policy's checks, keyed for a commit.
     pub fn keyed(&self, commit: &Oid, policy: &Policy) -> Result<Vec<Keyed>> {
         let variables = self.environment.for_checks(&policy.queue.pass_env).into();
-        let executor =
-            self.config.text("weir.executor").unwrap_or_else(|| policy.queue.executor.clone());
-        checks::keyed(&self.repo.git(), &self.objects, commit, &policy.checks, &executor, variables)
+        let executor = Executor::choose(policy, &self.config)?.within(&self.environment).into();
+        checks::keyed(&self.repo.git(), &self.objects, commit, &policy.checks, executor, variables)
     }
 
     pub fn next_trial(&mut self) -> TrialId {
