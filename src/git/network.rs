@@ -9,20 +9,32 @@ use super::call::Call;
 use super::{Git, Oid};
 use crate::base::{Error, IoContext, Result, process, text};
 
-/// A first fetch or a push of large files can be slow; a dead connection must still end.
-const LIMIT: Duration = Duration::from_secs(10 * 60);
 const FETCH: &str = "fetch --quiet --no-tags --prune --no-prune-tags --no-write-fetch-head --no-recurse-submodules \
                      --no-auto-maintenance --";
 
 impl Git {
+    /// A first fetch or a push of large files can be slow; a dead connection must still end.
+    pub const LONGEST_TRANSFER: Duration = Duration::from_secs(10 * 60);
+    /// The code of the error of a call that ran out of time.
+    pub const NO_ANSWER: &str = "remote-silent";
+
     /// The addresses to which a remote's pushes go, one on each line.
     pub fn push_urls(&self, remote: &str) -> Result<Vec<u8>> {
         self.call("remote get-url --push --all --").arg(remote).run()
     }
 
     /// Fetches refspecs from a remote.
-    pub fn fetch(&self, remote: &str, refspecs: &[OsString]) -> Result<()> {
-        self.over_network(FETCH, |call| call.arg(remote).args(refspecs))
+    pub fn fetch(&self, remote: &str, refspecs: &[OsString], limit: Duration) -> Result<()> {
+        let fetch = || self.over_network(FETCH, limit, |call| call.arg(remote).args(refspecs));
+        // Of two fetches at once one finds that the other has moved the ref. The next has nothing to move.
+        fetch().or_else(|cause| {
+            let signs = ["cannot lock ref", "incorrect old value"];
+            if signs.iter().any(|sign| cause.to_string().contains(sign)) {
+                fetch()
+            } else {
+                Err(cause)
+            }
+        })
     }
 
     /// Sets a remote's ref, or deletes it, only if it is now at `expected` (`None`: if it is absent).
@@ -34,6 +46,7 @@ impl Git {
         name: &OsStr,
         expected: Option<&Oid>,
         new: Option<&Oid>,
+        limit: Duration,
     ) -> Result<()> {
         let hex = |id: Option<&Oid>| OsString::from(id.map_or("", Oid::as_str));
         let lease = OsString::from_iter([
@@ -43,7 +56,7 @@ impl Git {
             &hex(expected),
         ]);
         let refspec = OsString::from_iter([hex(new).as_os_str(), ":".as_ref(), name]);
-        self.over_network("push --quiet --no-follow-tags --recurse-submodules=no", |call| {
+        self.over_network("push --quiet --no-follow-tags --recurse-submodules=no", limit, |call| {
             call.arg(lease).args(["--", remote]).arg(refspec)
         })
     }
@@ -55,7 +68,7 @@ impl Git {
         let format = format!("--object-format={}", commit.format());
         Self::at("/").call("init --quiet --bare").arg(format).arg(mirror).run()?;
         let refspec = format!("{commit}:refs/wanted/{commit}");
-        Self::bare(mirror).over_network(FETCH, |call| {
+        Self::bare(mirror).over_network(FETCH, Self::LONGEST_TRANSFER, |call| {
             call.arg(url).arg(refspec).env("GIT_PROTOCOL_FROM_USER", trusted.to_string())
         })
     }
@@ -81,6 +94,7 @@ impl Git {
     fn over_network(
         &self,
         words: &'static str,
+        limit: Duration,
         arguments: impl FnOnce(Call) -> Call,
     ) -> Result<()> {
         let git = self.clone().with_config(&["http.lowSpeedLimit=1", "http.lowSpeedTime=60"]);
@@ -91,14 +105,21 @@ impl Git {
             ("SSH_ASKPASS", "false"),
             ("SSH_ASKPASS_REQUIRE", "force"),
         ]);
+        // Better still, ssh does not ask at all: an empty answer counts as a failed login.
+        let has_own_ssh =
+            ["GIT_SSH_COMMAND", "GIT_SSH"].iter().any(|name| std::env::var_os(name).is_some())
+                || self.call("config core.sshCommand").ask()?.is_some();
+        if !has_own_ssh {
+            command.env("GIT_SSH_COMMAND", "ssh -oBatchMode=yes");
+        }
         command.env("GCM_INTERACTIVE", "never").env("WEIR_LANDING", "1");
         let verb = words.split(' ').next().unwrap_or_default();
-        let ended = process::run_limited(&mut command, LIMIT)?;
-        let cause = match ended.status {
+        let ended = process::run_limited(&mut command, limit)?;
+        let (code, cause) = match ended.status {
             Some(status) if status.success() => return Ok(()),
-            Some(_) => ended.output,
-            None => format!("no answer in {}", text::duration(LIMIT)),
+            Some(_) => ("remote-failed", ended.output),
+            None => (Self::NO_ANSWER, format!("no answer in {}", text::duration(limit))),
         };
-        Err(Error::operational("remote-failed", format!("git {verb} failed: {cause}")))
+        Err(Error::operational(code, format!("git {verb} failed: {cause}")))
     }
 }

@@ -40,7 +40,7 @@ pub enum Code {
     LandingRefused,
     /// The remote is out of reach, or refused the push.
     RemoteUnavailable,
-    /// Another clone, which has lost several races, lands first.
+    /// The remote is slow to answer, or another clone, which has lost several races, lands first.
     RemoteBusy,
     /// It contains commits of the local branch that the remote lacks.
     LocalCommits,

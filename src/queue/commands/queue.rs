@@ -95,11 +95,12 @@ impl Queue {
         let mut at = Location::find(&self.objects, branch);
         let is_older =
             submission.decided_at.is_some_and(|then| then + JUST_NOW < jiff::Timestamp::now());
-        if let Ok(Location { remote: Some(remote), .. }) = &at
+        if let Ok(Location { remote: Some(remote), tip, .. }) = &at
             && fetch
-            && is_older
+            // Someone's fetch that began before the push can put the tracking ref back.
+            && (is_older || !submission.is_in(&self.repo.git(), tip))
         {
-            Remote::new(remote, branch).fetch(&self.repo, branch)?;
+            Remote::new(&self.repo, remote, branch).fetch_now(&self.repo)?;
             at = Location::find(&self.objects, branch);
         }
         let message = || {

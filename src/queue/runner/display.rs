@@ -8,6 +8,7 @@ use super::lane::Lane;
 use super::shop::Shop;
 use super::trials::NOT_FOUND;
 use crate::base::{Result, text};
+use crate::queue::landing::Remote;
 use crate::queue::{Code, Reason, State, SubmissionId};
 
 impl Lane {
@@ -97,7 +98,10 @@ impl Lane {
     /// Whether nothing runs and nothing is about to.
     pub fn is_settled(&self) -> bool {
         let is_held = |entry: &Entry| matches!(entry.submission.state, State::Held(_));
-        self.running() == 0 && self.rehearsals.is_empty() && self.entries.values().all(is_held)
+        self.running() == 0
+            && self.rehearsals.is_empty()
+            && !self.remote.as_ref().is_some_and(Remote::is_busy)
+            && self.entries.values().all(is_held)
     }
 
     /// Whether only a person's command, which starts a runner, can bring anything forward.

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::assembly::StepKey;
 use super::entry::{Entry, Hold};
 use super::shop::Shop;
-use super::trials::Trial;
+use super::trials::{Stage, Trial};
 use crate::base::{Category, Error, Result, text};
 use crate::git::Branch;
 use crate::queue::candidate::{Builder, Built};
@@ -138,9 +138,12 @@ impl Lane {
     }
 
     fn stall(&mut self, shop: &Shop, error: &Error) {
+        let reason = |code| Some(Reason::new(code, error.to_string()));
+        if error.code() == Remote::SLOW {
+            return self.hold.extend(shop.now(), reason(Code::RemoteBusy));
+        }
         tracing::warn!("{}: {error}", self.branch);
         self.forget_objects(shop);
-        let reason = |code| Some(Reason::new(code, error.to_string()));
         match (error.code(), error.receipt().category) {
             ("remote-unavailable", _) => {
                 self.hold.extend(shop.now(), reason(Code::RemoteUnavailable))
@@ -171,10 +174,9 @@ impl Lane {
             let moved = match &open.remote {
                 None => shop.site(&branch).recover_local(&open)?,
                 Some(name) => {
-                    let remote = self.remote.get_or_insert_with(|| Remote::new(name, &branch));
-                    remote
-                        .fetch(&shop.repo, &branch)
-                        .and_then(|()| remote.settle(shop.site(&branch), &open))?
+                    let remote =
+                        self.remote.get_or_insert_with(|| Remote::new(&shop.repo, name, &branch));
+                    remote.settle(shop.site(&branch), &open)?
                 }
             };
             match moved {
@@ -198,6 +200,14 @@ impl Lane {
             let rewound =
                 !shop.repo.git().contains(&target.at.tip, &before.at.tip).unwrap_or(false);
             self.reconsider(&before, &target, rewound);
+            // After a long check a lost race shows here, before any push.
+            let is_wasted =
+                |trial: &Trial| !trial.members.is_empty() && matches!(trial.stage, Stage::Passed);
+            if let Some(remote) = &mut self.remote
+                && self.trials.values().any(is_wasted)
+            {
+                remote.lost(shop.site(&branch))?;
+            }
         }
         Ok(Some(target))
     }
@@ -212,9 +222,9 @@ impl Lane {
             (0, false) => LOOK_AT_REMOTE,
             _ => Duration::MAX,
         };
-        let remote = self.remote.get_or_insert_with(|| Remote::new(name, &self.branch));
+        let remote = self.remote.get_or_insert_with(|| Remote::new(&shop.repo, name, &self.branch));
         if !remote.fetched_within(fresh) {
-            remote.fetch(&shop.repo, &self.branch)?;
+            remote.fetch(&shop.repo)?;
             remote.lead_local(shop.site(&self.branch));
         }
         Location::find(&shop.objects, &self.branch)
@@ -325,6 +335,6 @@ impl Lane {
     pub fn close(mut self, shop: &mut Shop) {
         let rehearsed = self.rehearsals.iter().filter_map(|(_, trial)| trial.as_ref());
         self.trials.keys().chain(rehearsed).for_each(|trial| shop.free(*trial));
-        self.remote.iter_mut().for_each(|remote| remote.leave(&shop.repo));
+        self.remote.iter_mut().for_each(|remote| remote.leave(shop.site(&self.branch)));
     }
 }
