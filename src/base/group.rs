@@ -17,7 +17,10 @@ use super::{IoContext, Result, process};
 /// How long a program has between SIGTERM and SIGKILL.
 pub const GRACE: Duration = Duration::from_secs(2);
 
-const GUARD: &str = "trap '' TERM INT HUP; read -r _; kill -TERM 0; sleep 0.2; kill -KILL 0";
+/// The same after weir's death, when the next runner is waiting.
+const ORPHAN_GRACE: Duration = Duration::from_millis(200);
+
+const GUARD: &str = "trap '' TERM INT HUP; read -r _; kill -TERM 0; sleep $1; kill -KILL 0";
 
 /// Why a wait for a group's program ended.
 #[derive(Clone, Copy, Debug)]
@@ -54,8 +57,18 @@ pub struct Group {
 impl Group {
     /// Starts the program. `lock` stays held until the group is dead, even if weir dies first.
     pub fn spawn(command: &mut Command, lock: Option<&Lock>) -> Result<Self> {
+        Self::spawn_with_grace(command, lock, ORPHAN_GRACE)
+    }
+
+    /// The same, for a program that needs `grace` to undo its work elsewhere if weir dies.
+    pub fn spawn_with_grace(
+        command: &mut Command,
+        lock: Option<&Lock>,
+        grace: Duration,
+    ) -> Result<Self> {
         let held = lock.map(Lock::share).transpose()?.map_or_else(Stdio::null, Stdio::from);
         let mut guard = process::shell(GUARD, "/".as_ref());
+        guard.args(["sh", &grace.as_secs_f32().to_string()]);
         let guard =
             guard.process_group(0).stdin(Stdio::piped()).stdout(held).stderr(Stdio::null()).spawn();
         let (sender, endings) = mpsc::channel();
