@@ -20,13 +20,20 @@ pub struct Queue {
     pub(super) store: Store,
     pub(super) objects: Arc<Objects>,
     config: OnceLock<Config>,
+    opened: jiff::Timestamp,
 }
 
 impl Queue {
     /// The queue of a repository.
     pub fn new(repo: &Repo) -> Self {
         let (store, objects) = (Store::new(repo.state_dir()), Objects::new(repo.git()).into());
-        Self { repo: repo.clone(), store, objects, config: OnceLock::new() }
+        Self {
+            repo: repo.clone(),
+            store,
+            objects,
+            config: OnceLock::new(),
+            opened: jiff::Timestamp::now(),
+        }
     }
 
     /// The repository.
@@ -87,14 +94,15 @@ impl Queue {
 
     /// If the submission landed and its target no longer has it, says so.
     ///
-    /// With `fetch`, a remote target is asked, unless the landing has only just happened.
+    /// With `fetch`, a remote target is asked, unless this command has only just seen the landing.
     pub fn rewound(&self, submission: &Submission, fetch: bool) -> Result<Option<Reason>> {
         const JUST_NOW: Duration = Duration::from_secs(2);
         let Some(commit) = submission.state.landed_as() else { return Ok(None) };
         let branch = &submission.offer.target;
         let mut at = Location::find(&self.objects, branch);
-        let is_older =
-            submission.decided_at.is_some_and(|then| then + JUST_NOW < jiff::Timestamp::now());
+        let is_older = submission
+            .decided_at
+            .is_some_and(|then| then < self.opened || then + JUST_NOW < jiff::Timestamp::now());
         if let Ok(Location { remote: Some(remote), tip, .. }) = &at
             && fetch
             // Someone's fetch that began before the push can put the tracking ref back.
