@@ -37,6 +37,11 @@ impl Hold {
         *self = Self { reason, until: now + pause, tries: self.tries + 1 };
     }
 
+    /// Pauses briefly for something that is still under way, which is no further try.
+    pub fn bide(&mut self, now: Duration, reason: Option<Reason>) {
+        (self.reason, self.until) = (reason, now + Duration::from_millis(500));
+    }
+
     /// Pauses after the `count`th fault of the machine in a row.
     pub fn after_fault(&mut self, now: Duration, count: u32, cause: &str) {
         let message =

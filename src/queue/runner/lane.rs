@@ -140,7 +140,7 @@ impl Lane {
     fn stall(&mut self, shop: &Shop, error: &Error) {
         let reason = |code| Some(Reason::new(code, error.to_string()));
         if error.code() == Remote::SLOW {
-            return self.hold.extend(shop.now(), reason(Code::RemoteBusy));
+            return self.hold.bide(shop.now(), reason(Code::RemoteBusy));
         }
         tracing::warn!("{}: {error}", self.branch);
         self.forget_objects(shop);
