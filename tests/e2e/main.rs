@@ -2,7 +2,9 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod executors;
 mod lab;
 mod queue;
+mod remote;
 mod ui;
 mod worktree;
