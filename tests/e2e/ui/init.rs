@@ -78,7 +78,8 @@ fn the_settings_in_comments_are_valid_too() {
 #[test]
 fn each_kind_of_project_gets_one_check() {
     let tested = ("package.json", r#"{"scripts": {"test": "node t.js"}}"#);
-    let cases: [(&[(&str, &str)], &[&str]); 8] = [
+    type Files<'a> = &'a [(&'a str, &'a str)];
+    let cases: [(Files, &[&str]); 8] = [
         (
             &[("Cargo.toml", ""), ("Makefile", "test:\n"), ("go.mod", "")],
             &["cargo test", "go test"],
