@@ -20,13 +20,21 @@ enum Refusal<'a> {
 
 impl Site<'_> {
     /// Moves the local branch. `changes` is the difference between the move's two commits.
-    pub fn move_local(&self, planned: &Move, changes: &[Change]) -> Result<Moved> {
+    ///
+    /// An attempt locks the checkout's index, which could make someone's commit there fail. So one that
+    /// is `likely_blocked` first looks for local edits without a lock.
+    pub fn move_local(
+        &self,
+        planned: &Move,
+        changes: &[Change],
+        likely_blocked: bool,
+    ) -> Result<Moved> {
         let lock = self.lock()?;
         let checkouts = match self.checkouts()? {
             Ok(checkouts) => checkouts,
             Err(blocked) => return Ok(blocked),
         };
-        if let Some(blocked) = self.first_obstacle(&checkouts, changes)? {
+        if let Some(blocked) = self.first_obstacle(&checkouts, changes, likely_blocked)? {
             return Ok(blocked);
         }
         if !self.store.commit(|records| records.begin_move(self.branch, planned))? {
@@ -50,7 +58,7 @@ impl Site<'_> {
         };
         let changes = self.repo.git().diff(&open.old, &open.new)?;
         checkouts.iter().try_for_each(|checkout| Self::own_up(checkout, &changes))?;
-        match self.first_obstacle(&checkouts, &changes)? {
+        match self.first_obstacle(&checkouts, &changes, false)? {
             Some(_) => self.call_off(open, &checkouts, &lock),
             None => self.carry_out(open, &changes, &checkouts, &lock, checkouts.len()),
         }
@@ -139,7 +147,8 @@ impl Site<'_> {
 
     /// Tells the index of files that an interrupted update wrote, which would otherwise pass for local edits.
     fn own_up(checkout: &Checkout, changes: &[Change]) -> Result<()> {
-        checkout.git().stage(&obstacles::already_written(checkout, changes))
+        let written = changes.iter().filter(|change| obstacles::is_written(checkout, change));
+        checkout.git().stage(&written.map(|change| change.path.as_path()).collect::<Vec<_>>())
     }
 
     /// The checkouts that have the branch, or why one of them cannot follow it now.
@@ -186,11 +195,23 @@ impl Site<'_> {
         }
     }
 
-    fn first_obstacle(&self, checkouts: &[Checkout], changes: &[Change]) -> Result<Option<Moved>> {
+    fn first_obstacle(
+        &self,
+        checkouts: &[Checkout],
+        changes: &[Change],
+        edits_too: bool,
+    ) -> Result<Option<Moved>> {
         for checkout in checkouts {
             let paths = obstacles::untracked_in_the_way(checkout, changes)?;
             if !paths.is_empty() {
                 return Ok(Some(self.in_the_way(checkout, "untracked or ignored files", paths)));
+            }
+            let mut paths = obstacles::hidden_edits_in_the_way(checkout, changes)?;
+            if edits_too {
+                paths.extend(obstacles::edits_in_the_way(checkout, changes)?);
+            }
+            if !paths.is_empty() {
+                return Ok(Some(self.in_the_way(checkout, "local edits", paths)));
             }
         }
         Ok(None)

@@ -1,13 +1,13 @@
 //! Finds what a fast-forward of a checkout would destroy.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
 use crate::base::Result;
-use crate::git::{Change, Checkout, Mode, Untracked};
+use crate::git::{Change, Checkout, Mode, StatusEntry, Untracked};
 
 /// Files that git does not track and that the changes would overwrite. Git itself spares no ignored file.
 pub fn untracked_in_the_way(checkout: &Checkout, changes: &[Change]) -> Result<Vec<PathBuf>> {
@@ -51,25 +51,55 @@ pub fn untracked_in_the_way(checkout: &Checkout, changes: &[Change]) -> Result<V
         .collect())
 }
 
-/// Local edits, staged or not, to paths that the changes touch.
+/// Local edits, staged or not, for which git would refuse the changes. It takes no lock.
 pub fn edits_in_the_way(checkout: &Checkout, changes: &[Change]) -> Result<Vec<PathBuf>> {
-    let touched: HashSet<_> = changes.iter().map(|change| change.path.as_path()).collect();
+    let touched: HashMap<_, _> =
+        changes.iter().map(|change| (change.path.as_path(), change)).collect();
+    let is_in_the_way = |entry: &StatusEntry| match (touched.get(entry.path.as_path()), &entry.code)
+    {
+        (None, _) | (_, b" D") => false,
+        // What is staged may be the very change that is coming.
+        (Some(change), [_, b' ']) => !is_written(checkout, change),
+        (Some(_), _) => true,
+    };
     let edited =
-        checkout.git().status(Untracked::AsConfigured)?.0.into_iter().map(|entry| entry.path);
-    Ok(edited.filter(|path| path.ancestors().any(|part| touched.contains(part))).collect())
+        checkout.git().status(Untracked::AsConfigured)?.0.into_iter().filter(is_in_the_way);
+    // Git leaves a submodule's files alone.
+    Ok(edited
+        .map(|entry| entry.path)
+        .filter(|path| !checkout.path.join(path).join(".git").exists())
+        .collect())
 }
 
-/// The paths at which an interrupted fast-forward has already done its work on the files.
-pub fn already_written<'a>(checkout: &Checkout, changes: &'a [Change]) -> Vec<&'a Path> {
-    let is_written = |Change { path, new, .. }: &&Change| match (
-        new,
-        checkout.path.join(path).symlink_metadata(),
-    ) {
+/// Edits under `skip-worktree` or `assume-unchanged` that the changes would overwrite.
+///
+/// Git judges these by `stat` alone, and so misses one of the same size made in the same second.
+pub fn hidden_edits_in_the_way(checkout: &Checkout, changes: &[Change]) -> Result<Vec<PathBuf>> {
+    let replaced: HashSet<_> = changes
+        .iter()
+        .filter(|change| change.old.is_some())
+        .map(|change| change.path.as_os_str())
+        .collect();
+    if replaced.is_empty() {
+        return Ok(Vec::new());
+    }
+    let index = checkout.git().index()?;
+    let mut hidden = index.entries()?;
+    hidden.retain(|entry| {
+        entry.hidden
+            && replaced.contains(entry.path.as_os_str())
+            && checkout.path.join(entry.path).exists()
+    });
+    checkout.git().edited_among(&hidden)
+}
+
+/// Whether the checkout's file is already as a change would leave it.
+pub fn is_written(checkout: &Checkout, Change { path, new, .. }: &Change) -> bool {
+    match (new, checkout.path.join(path).symlink_metadata()) {
         (None, found) => found.is_err(),
         (Some((_, blob)), Ok(file)) if file.is_file() => {
             checkout.git().hash_file(path).is_ok_and(|id| id == *blob)
         }
         (Some(_), _) => false,
-    };
-    changes.iter().filter(is_written).map(|change| change.path.as_path()).collect()
+    }
 }

@@ -194,7 +194,7 @@ impl Remote {
         let follow = || match site.objects.resolve(site.branch.to_ref())?.zip(self.tip(site)?) {
             Some((old, new)) if old != new && site.repo.git().contains(&new, &old)? => {
                 let changes = site.repo.git().diff(&old, &new)?;
-                site.move_local(&Move { remote: None, old, new, steps: Vec::new() }, &changes)
+                site.move_local(&Move { remote: None, old, new, steps: Vec::new() }, &changes, true)
             }
             _ => Ok(Moved::Overtaken),
         };

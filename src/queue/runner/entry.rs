@@ -52,6 +52,11 @@ impl Hold {
         );
     }
 
+    /// Whether there has been a pause at all.
+    pub fn has_begun(&self) -> bool {
+        self.tries > 0
+    }
+
     /// Ends the pause early.
     pub fn lift(&mut self) {
         self.until = Duration::ZERO;

@@ -22,10 +22,11 @@ pub struct Runner {
 impl Runner {
     /// Takes over from the last runner. The runs that it left open are lost, and their processes are ended.
     pub fn new(shop: Shop) -> Result<Self> {
-        let lost = shop.store.read(|records| records.running())?;
-        for run in &lost {
+        for run in shop.store.read(|records| records.running())? {
             Slot::take(&shop.repo, run.of.slot)?.kill_strays();
         }
+        // Read again: a runner that handed over has closed its runs by the time that their slots are free.
+        let lost = shop.store.read(|records| records.running())?;
         let mut affected: Vec<_> = lost.iter().flat_map(|run| run.of.members.clone()).collect();
         affected.sort();
         affected.dedup();

@@ -89,9 +89,13 @@ impl Lane {
             new: candidate.commit,
             steps: candidate.steps,
         };
+        let was_held = members
+            .iter()
+            .filter_map(|id| self.entries.get(id))
+            .any(|entry| entry.hold.has_begun());
         let moved = match &mut self.remote {
             Some(remote) => remote.push(shop.site(branch), &planned)?,
-            None => shop.site(branch).move_local(&planned, &changes)?,
+            None => shop.site(branch).move_local(&planned, &changes, was_held)?,
         };
         match moved {
             Moved::Done => {

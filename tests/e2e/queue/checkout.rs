@@ -44,9 +44,10 @@ fn whatever_would_be_overwritten_holds_the_landing() {
             "grep -q mine base.txt; git checkout -q HEAD base.txt",
         ),
         (
-            "git update-index --skip-worktree base.txt; echo mine > base.txt",
+            "git config core.trustctime false; age() { touch -t 200001010000 base.txt; }; age; git add -u
+             git update-index --skip-worktree base.txt; echo mine > base.txt; age",
             "base.txt",
-            "grep -q mine base.txt; git update-index --no-skip-worktree base.txt; git checkout -q base.txt",
+            "grep -q mine base.txt; echo base > base.txt; git update-index --no-skip-worktree base.txt",
         ),
         ("echo mine > new.env", "new.env", "grep -q mine new.env; rm new.env"),
         (
@@ -63,13 +64,7 @@ fn whatever_would_be_overwritten_holds_the_landing() {
         let tree = lab.worktree("fix");
         tree.sh("mkdir node_modules; for f in base.txt new.env node_modules/x; do echo new > $f; done; git add -Af; git commit -qm x");
         lab.repo.sh(obstruct);
-        // A landing that is probing holds the index's lock for a moment, so the way is cleared when it can be.
-        held_until(
-            &lab,
-            &tree,
-            cause,
-            &format!("for try in 1 2 3 4 5; do sh -ec '{clear}' && exit; done; false"),
-        );
+        held_until(&lab, &tree, cause, clear);
         assert_eq!((lab.repo.read("new.env"), runs(&lab).len()), ("new\n".into(), 1), "{obstruct}");
     }
 }
@@ -154,4 +149,19 @@ fn a_target_in_a_linked_worktree_of_a_bare_repository_follows() {
         (trunk.read("fix.txt"), trunk.git(&["status", "--porcelain"])),
         ("good".into(), String::new())
     );
+}
+
+#[test]
+fn probing_a_hold_never_makes_a_commit_in_the_checkout_fail() {
+    let lab = Lab::new();
+    let tree = lab.worktree("fix");
+    tree.commit("base.txt", "new\n");
+    lab.repo.write("base.txt", "mine\n");
+    tree.call("submit").spawn().until("local edits are in the way");
+    let prober = tree
+        .cmd("sh")
+        .args(["-c", "until test -e ../done; do weir wait --timeout 0; done; true"])
+        .spawn();
+    lab.repo.sh("for i in $(seq 60); do echo $i > notes; git add notes; done; touch ../done");
+    prober.finish().code(0);
 }

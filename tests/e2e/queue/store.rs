@@ -36,7 +36,8 @@ fn a_store_of_format_1_opens_whole() {
         .map(|it| format!("{} {} {}", it["id"], it["state"], it["reason"]["code"]))
         .collect();
     found.sort();
-    let expected = "1 landed null, 2 failed check-failed, 3 conflict conflict, 4 superseded superseded, 5 withdrawn withdrawn, 6 held needs-approval";
+    // The sample's commits are not in this repository, so its landing counts as rewound.
+    let expected = "1 landed rewound, 2 failed check-failed, 3 conflict conflict, 4 superseded superseded, 5 withdrawn withdrawn, 6 held needs-approval";
     assert_eq!(found.join(", ").replace('"', ""), expected);
     lab.repo.weir("log 2").code(0);
     lab.repo.weir("events").code(0).says("check-ended");

@@ -351,7 +351,9 @@ fn no_command_of_the_core_removes_a_worktree() {
     let lab = Lab::without_policy();
     lab.check_with("true", &format!("[worktree]\npre-remove = '{}'", count_run(&lab, "hook")));
     let tree = lab.work("fix", "good");
-    let commands = "check, pause, enqueue, approve 1, resume, wait, wait 1, wait main, step, status, log, events, stats, env, release";
+    tree.weir("check").code(0);
+    tree.commit("more.txt", "good");
+    let commands = "pause, enqueue, approve 1, resume, wait, wait 1, wait main, step, status, log, events, stats, env, release";
     for command in commands.split(", ") {
         tree.weir(&format!("{command} --json")).code(0);
         assert_eq!(tree.read("fix.txt"), "good", "after {command}");
