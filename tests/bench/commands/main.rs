@@ -17,8 +17,9 @@
 //!
 //! The check is `true`. A time runs from the command's start to its exit, and is the median of the
 //! runs; before each, weir's background work has ended. One earlier run, under GNU `time`, warms the
-//! caches and gives the peak memory of the largest among the command and its git calls. The runner's
-//! peak is sampled during those runs. It exits 1 if a command fails. Linux only.
+//! caches and gives the peak memory of the largest among the command and its git calls. During that
+//! run the runner's peak is sampled, and git's trace counts the git processes of both, a figure
+//! that a busy machine does not blur. It exits 1 if a command fails. Linux only.
 
 #![allow(clippy::unwrap_used)]
 

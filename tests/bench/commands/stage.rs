@@ -10,7 +10,8 @@ use weir_queue::queue::State;
 use crate::cases::{Case, PRELUDE};
 use crate::support::{self, Dir, Gate, Import, Lab, Role, Run, WEIR, median, timed};
 
-pub const HEADER: [&str; 5] = ["command", "text, ms", "JSON, ms", "peak, MB", "runner's peak, MB"];
+pub const HEADER: [&str; 6] =
+    ["command", "text, ms", "JSON, ms", "git calls", "peak, MB", "runner's peak, MB"];
 /// The time that background work gets to end, or the runner to come to rest.
 const PATIENCE: Duration = Duration::from_secs(300);
 
@@ -93,63 +94,59 @@ impl Stage {
     pub fn drain(&self) -> Option<Vec<String>> {
         let gate = self.gate.as_ref()?;
         self.come_to_rest();
-        let (seconds, runner) = timed(|| {
-            gate.open();
-            self.runners_peak(|| drop(self.tree.call("step").spawn().finish().code(0)))
-        });
+        gate.open();
+        let (seconds, (runner, run)) =
+            timed(|| self.runners_peak(|| self.tree.call("step").spawn().finish()));
+        run.code(0);
         let landed = self.lab.repo.git(&["ls-tree", "main:queued"]).lines().count();
         assert_eq!(landed, self.lab.repo.git(&["rev-parse", "--branches=queued"]).lines().count());
-        Some(vec![
-            format!("step, landing {landed}"),
-            milliseconds(seconds),
-            String::new(),
-            String::new(),
-            runner,
-        ])
+        let row = [&format!("step, landing {landed}"), &milliseconds(seconds), "", "", "", &runner];
+        Some(row.map(String::from).into())
     }
 
     /// A command's line of the table, or the run that failed.
     pub fn row(&self, case: &Case, runs: u16) -> Result<Vec<String>, Run> {
-        let report = self.lab.root.join("peak");
-        let mut runner = String::new();
-        self.stage(case, |args| {
-            let call = self.tree.cmd("time").args(["-f%M", "-o", report.str(), WEIR]).args(args);
-            let mut run = None;
-            runner = self.runners_peak(|| run = Some(call.run()));
-            run.unwrap()
-        })?;
-        let peak = self.lab.root.read("peak").trim().parse::<f64>().unwrap() * 1024.0 / 1e6;
+        let weights = self.stage(case, |args| self.weigh(args))?;
         let time = |format: &[&str]| {
             let times: Result<Vec<_>, _> = (0..runs).map(|_| self.time(case, format)).collect();
             times.map(|times| milliseconds(median(times)))
         };
-        Ok(vec![case.args.into(), time(&[])?, time(&["--json"])?, format!("{peak:.1}"), runner])
+        Ok([[case.args.into(), time(&[])?, time(&["--json"])?], weights].concat())
     }
 
     /// The seconds that one run takes.
     pub fn time(&self, case: &Case, format: &[&str]) -> Result<f64, Run> {
-        let mut seconds = 0.0;
-        self.stage(case, |args| {
-            let run;
-            (seconds, run) = timed(|| self.tree.cmd(WEIR).args(format).args(args).run());
-            run
-        })?;
-        Ok(seconds)
+        self.stage(case, |args| timed(|| self.tree.cmd(WEIR).args(format).args(args).run()))
+    }
+
+    /// Runs weir for the last three cells of a row: git calls, peak memory, and the runner's.
+    fn weigh(&self, args: Vec<&str>) -> ([String; 3], Run) {
+        let root = &self.lab.root;
+        let (trace, peak) = (root.join("trace"), root.join("peak"));
+        root.git(&["config", "--global", "trace2.normalTarget", trace.str()]);
+        root.write("trace", "");
+        let call = self.tree.cmd("time").args(["-qf%M", "-o", peak.str(), WEIR]).args(args);
+        let (runner, run) = self.runners_peak(|| call.run());
+        let calls = root.read("trace").matches(" start ").count();
+        root.git(&["config", "--global", "--unset", "trace2.normalTarget"]);
+        let peak = root.read("peak").trim().parse::<f64>().unwrap() * 1024.0 / 1e6;
+        ([calls.to_string(), format!("{peak:.1}"), runner], run)
     }
 
     /// Sets a case's scene around one run, which is given weir's arguments.
-    fn stage(&self, case: &Case, run: impl FnOnce(Vec<&str>) -> Run) -> Result<(), Run> {
+    fn stage<T>(&self, case: &Case, run: impl FnOnce(Vec<&str>) -> (T, Run)) -> Result<T, Run> {
         let number = self.runs.fetch_add(1, Ordering::Relaxed).to_string();
         let script = |lines: &str| self.tree.sh(&format!("N={number}{PRELUDE}{lines}"));
         let printed = script(case.before);
         let id = printed.lines().last().unwrap_or_default();
         self.come_to_rest();
-        let run = run(case.args.replace("$N", &number).replace("$ID", id).split(' ').collect());
+        let (figures, run) =
+            run(case.args.replace("$N", &number).replace("$ID", id).split(' ').collect());
         if run.code != 0 {
             return Err(run);
         }
         script(case.after);
-        Ok(())
+        Ok(figures)
     }
 
     /// Waits until nothing runs, or until what has to stay uses no processor time.
@@ -176,17 +173,17 @@ impl Stage {
     }
 
     /// The most memory that a runner was seen to have had during some work; empty if there was none.
-    fn runners_peak(&self, work: impl FnOnce() + Send) -> String {
-        let lab = &self.lab;
+    fn runners_peak(&self, work: impl FnOnce() -> Run + Send) -> (String, Run) {
         scope(|scope| {
             let (work, mut peaks) = (scope.spawn(work), Vec::new());
             while !work.is_finished() {
-                let runners =
-                    support::processes(lab).into_iter().filter(|one| one.role() == Role::Runner);
+                let all = support::processes(&self.lab);
+                let runners = all.iter().filter(|one| one.role() == Role::Runner);
                 peaks.extend(runners.filter_map(|runner| runner.megabytes("status", "VmHWM")));
                 sleep(Duration::from_millis(10));
             }
-            peaks.into_iter().reduce(f64::max).map(|peak| format!("{peak:.1}")).unwrap_or_default()
+            let peak = peaks.into_iter().reduce(f64::max).map(|peak| format!("{peak:.1}"));
+            (peak.unwrap_or_default(), work.join().unwrap())
         })
     }
 }
