@@ -59,7 +59,7 @@ pub struct Reason {
     pub message: String,
     /// The run that failed.
     #[serde(flatten)]
-    pub failure: Option<Failure>,
+    pub failure: Option<Box<Failure>>,
     /// The paths that conflict, are guarded or are in the way.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub paths: Vec<String>,

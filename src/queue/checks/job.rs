@@ -56,7 +56,7 @@ pub struct Failed {
     /// What happened, such as "`test` failed (exit status: 1)".
     pub summary: String,
     /// The failure as verdicts show it.
-    pub failure: Failure,
+    pub failure: Box<Failure>,
     /// All of its log, as plain text.
     pub output: String,
 }
@@ -194,6 +194,8 @@ impl Job {
             checked_on: self.target.at.tip.clone(),
         };
         let summary = format!("`{}` {how}", text::one_line(&check.name));
-        Ok(Ending::Failed(Failed { check: check_id(check), run, summary, failure, output }.into()))
+        Ok(Ending::Failed(
+            Failed { check: check_id(check), run, summary, failure: failure.into(), output }.into(),
+        ))
     }
 }

@@ -1,8 +1,10 @@
 //! Takes an entry in: does it merge, what does it change, and does that need approval?
 
+use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::path::PathBuf;
 
+use super::entry::Entry;
 use super::lane::Lane;
 use super::shop::Shop;
 use crate::base::{Result, text};
@@ -14,14 +16,38 @@ use crate::queue::{Code, Reason, State, SubmissionId, Target};
 
 /// Earlier entries with which a newcomer is test-merged. Further conflicts show when candidates are built.
 const TRIAL_MERGES: usize = 3;
+/// Admission takes a few git calls, and checks need not wait until a long queue has had them all.
+const ADMITTED_AT_ONCE: usize = 64;
 
 impl Lane {
-    /// Admits every entry that is new or has to be looked at again, and rejects those that cannot land.
-    pub(super) fn admit(&mut self, shop: &Shop, target: &Target) -> Result<()> {
+    /// Admits the entries that are new or have to be looked at again, and rejects those that cannot land.
+    /// Returns whether some were left for the next call.
+    pub(super) fn admit(&mut self, shop: &Shop, target: &Target, paused: bool) -> Result<bool> {
+        let (mut allowance, mut left_some) =
+            (ADMITTED_AT_ONCE.max(target.policy.queue.batch.get()), false);
         loop {
             let before = self.entries.len();
-            let due = self.entries.values().filter(|entry| entry.hold.until(shop.now()).is_none());
-            for id in due.map(|entry| entry.id()).collect::<Vec<_>>() {
+            // In a pause each command may start a runner, which must not go through the whole queue again.
+            let rests = |entry: &Entry| {
+                paused
+                    && matches!(&entry.submission.state, State::Held(why) if why.code == Code::Paused)
+            };
+            let due = self
+                .entries
+                .values()
+                .filter(|entry| entry.hold.until(shop.now()).is_none() && !rests(entry));
+            let mut due: Vec<_> = due
+                .map(|entry| {
+                    (Reverse(entry.submission.terms.priority), entry.id(), entry.paths.is_none())
+                })
+                .collect();
+            due.sort();
+            for (_, id, is_new) in due {
+                if is_new && allowance == 0 {
+                    left_some = true;
+                    continue;
+                }
+                allowance -= usize::from(is_new);
                 match self.examine(shop, target, id) {
                     Ok(None) => {}
                     Ok(Some(verdict)) => self.reject(shop, id, &verdict)?,
@@ -30,7 +56,7 @@ impl Lane {
             }
             // A rejection takes with it whatever was stacked on it, which may stand earlier.
             if self.entries.len() == before {
-                return Ok(());
+                return Ok(left_some);
             }
         }
     }

@@ -1,4 +1,4 @@
-//! One target's queue: follows the target, asks the planner, and does what it says.
+//! One target's queue: asks the planner, and does what it says.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::Duration;
@@ -6,19 +6,17 @@ use std::time::Duration;
 use super::assembly::StepKey;
 use super::entry::{Entry, Hold};
 use super::shop::Shop;
-use super::trials::{Stage, Trial};
+use super::trials::Trial;
 use crate::base::{Category, Error, Result, text};
 use crate::git::Branch;
 use crate::queue::candidate::{Builder, Built};
-use crate::queue::landing::{Moved, Remote};
+use crate::queue::landing::Remote;
 use crate::queue::planner::{self, Action, Evidence, Record, Situation, TrialId};
 use crate::queue::store::{Rehearsal, RunId};
-use crate::queue::{Code, Location, Reason, State, Submission, SubmissionId, Target};
+use crate::queue::{Code, Reason, State, Submission, SubmissionId, Target};
 
 /// How often a held lane looks whether someone has moved its target: git tells nobody of that.
 const LOOK_AT_TARGET: Duration = Duration::from_secs(2);
-/// The same, where a look is a fetch.
-const LOOK_AT_REMOTE: Duration = Duration::from_secs(30);
 /// The verdicts and runs from which the planner learns.
 pub const RECENT: u32 = 200;
 
@@ -46,8 +44,9 @@ pub struct Lane {
     /// When it last got a slot.
     pub served: Duration,
     faults: u32,
-    planner_wakes: Option<Duration>,
-    wants_fetch: bool,
+    wake_at: Option<Duration>,
+    /// Whether a caller has asked for a fresh look at the remote.
+    pub wants_fetch: bool,
 }
 
 impl Lane {
@@ -69,7 +68,7 @@ impl Lane {
             hold: Hold::default(),
             served: Duration::ZERO,
             faults: 0,
-            planner_wakes: None,
+            wake_at: None,
             wants_fetch: false,
         }
     }
@@ -109,7 +108,7 @@ impl Lane {
 
     /// Does all that can be done now. A failure holds the lane, and is no verdict on anyone.
     pub fn advance(&mut self, shop: &mut Shop) {
-        self.planner_wakes = None;
+        self.wake_at = None;
         if self.hold.until(shop.now()).is_some() {
             return;
         }
@@ -125,12 +124,15 @@ impl Lane {
     fn work(&mut self, shop: &mut Shop) -> Result<()> {
         while self.hold.until(shop.now()).is_none() {
             let Some(target) = self.observe(shop)? else { break };
-            self.admit(shop, &target)?;
-            self.rehearse(shop, &target, false)?;
             let paused = shop.store.read(|records| records.is_paused())?;
+            let more_to_admit = self.admit(shop, &target, paused)?;
+            self.rehearse(shop, &target, false)?;
             let changed = !paused
                 && (self.land_without_run(shop, &target)? || self.follow_plan(shop, &target)?);
             if !changed {
+                if more_to_admit {
+                    self.wake_at = Some(shop.now());
+                }
                 return self.rehearse(shop, &target, true);
             }
         }
@@ -164,72 +166,6 @@ impl Lane {
         shop.objects.restart();
     }
 
-    /// Reads the target afresh, after settling what a crash left open. `None` if that holds the lane.
-    fn observe(&mut self, shop: &Shop) -> Result<Option<Target>> {
-        let branch = self.branch.clone();
-        let mut open = shop.store.read(|records| records.open_moves())?;
-        open.retain(|(target, _)| *target == branch);
-        open.sort_by_key(|(_, open)| open.remote.is_some());
-        for (_, open) in open {
-            let moved = match &open.remote {
-                None => shop.site(&branch).recover_local(&open)?,
-                Some(name) => {
-                    let remote =
-                        self.remote.get_or_insert_with(|| Remote::new(&shop.repo, name, &branch));
-                    remote.settle(shop.site(&branch), &open)?
-                }
-            };
-            match moved {
-                // With a remote, the local branch is only a follower and holds nobody up.
-                Moved::Blocked(reason, _) if !open.steps.is_empty() => {
-                    self.hold.extend(shop.now(), Some(reason))
-                }
-                Moved::Done => open.steps.iter().for_each(|(id, _)| self.remove(*id)),
-                _ => {}
-            }
-        }
-        if self.hold.until(shop.now()).is_some() {
-            return Ok(None);
-        }
-        let target = Target::read(&shop.objects, self.locate(shop)?)?;
-        if let Some(before) =
-            self.target.replace(target.clone()).filter(|before| before.at != target.at)
-        {
-            self.evidence.target_moved();
-            self.unexplained.clear();
-            let rewound =
-                !shop.repo.git().contains(&target.at.tip, &before.at.tip).unwrap_or(false);
-            self.reconsider(&before, &target, rewound);
-            // After a long check a lost race shows here, before any push.
-            let is_wasted =
-                |trial: &Trial| !trial.members.is_empty() && matches!(trial.stage, Stage::Passed);
-            if let Some(remote) = &mut self.remote
-                && self.trials.values().any(is_wasted)
-            {
-                remote.lost(shop.site(&branch))?;
-            }
-        }
-        Ok(Some(target))
-    }
-
-    fn locate(&mut self, shop: &Shop) -> Result<Location> {
-        let at = Location::find(&shop.objects, &self.branch)?;
-        self.remote.take_if(|remote| Some(remote.name()) != at.remote.as_deref());
-        let Some(name) = &at.remote else { return Ok(at) };
-        // While a check runs, the fetch before the push is soon enough.
-        let fresh = match (self.running(), std::mem::take(&mut self.wants_fetch)) {
-            (0, true) => Duration::from_millis(500),
-            (0, false) => LOOK_AT_REMOTE,
-            _ => Duration::MAX,
-        };
-        let remote = self.remote.get_or_insert_with(|| Remote::new(&shop.repo, name, &self.branch));
-        if !remote.fetched_within(fresh) {
-            remote.fetch(&shop.repo)?;
-            remote.lead_local(shop.site(&self.branch));
-        }
-        Location::find(&shop.objects, &self.branch)
-    }
-
     /// Carries out one plan. Returns whether things changed so that another is due.
     fn follow_plan(&mut self, shop: &mut Shop, target: &Target) -> Result<bool> {
         let settings = &target.policy.queue;
@@ -242,7 +178,7 @@ impl Lane {
             retries: settings.retries,
             record: Self::record(shop)?,
         });
-        (self.red, self.planner_wakes) = (plan.red, plan.wake_at);
+        (self.red, self.wake_at) = (plan.red, plan.wake_at);
         if self.red.is_some() {
             self.unexplained.clear();
         }
@@ -314,7 +250,7 @@ impl Lane {
         Ok(())
     }
 
-    fn remove(&mut self, id: SubmissionId) {
+    pub(super) fn remove(&mut self, id: SubmissionId) {
         self.entries.remove(&id);
         self.evidence.forget(id);
     }
@@ -328,7 +264,7 @@ impl Lane {
     pub fn wakes_at(&self, now: Duration) -> Option<Duration> {
         let holds = self.entries.values().map(|entry| &entry.hold).chain([&self.hold]);
         let look = self.red.map(|_| now + LOOK_AT_TARGET);
-        holds.filter_map(|hold| hold.until(now)).chain(self.planner_wakes).chain(look).min()
+        holds.filter_map(|hold| hold.until(now)).chain(self.wake_at).chain(look).min()
     }
 
     /// Ends what the lane has under way.

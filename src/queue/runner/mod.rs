@@ -1,8 +1,8 @@
 //! The runner: the one process of a repository that checks, lands and gives verdicts.
 //!
 //! `serve` is the event loop. Each event ends in one `tick`, which reconciles every target's `lane`
-//! with the store and the refs: `admission` takes in new entries, the planner says what to do,
-//! `trials` and `verdicts` do it, and `display` writes down where each entry stands.
+//! with the store and the refs: `observe` reads the target, `admission` takes in new entries, the planner
+//! says what to do, `trials` and `verdicts` do it, and `display` writes down where each entry stands.
 
 mod admission;
 mod assembly;
@@ -11,6 +11,7 @@ mod display;
 mod entry;
 mod kinship;
 mod lane;
+mod observe;
 mod pins;
 mod rehearsals;
 mod serve;

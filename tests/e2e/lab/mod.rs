@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 pub use dir::Dir;
 pub use gate::Gate;
-pub use run::{Cmd, PATIENCE, Run, Running};
+pub use run::{Cmd, PATIENCE, Run};
 use tempfile::TempDir;
 
 /// The executable under test.
