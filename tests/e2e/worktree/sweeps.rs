@@ -36,7 +36,9 @@ fn cleanup_takes_what_is_over_and_strands_no_commit() {
 #[test]
 fn age_counts_from_creation() {
     let lab = Lab::without_policy();
-    ["old", "undated", "young"].map(|id| marked(&lab, id, "rejected"));
+    for id in ["old", "undated", "young"] {
+        marked(&lab, id, "rejected");
+    }
     let mut all = entries(&lab);
     all[0]["createdAt"] = json!(jiff::Timestamp::now() - jiff::SignedDuration::from_hours(25));
     all[1]["createdAt"] = json!("yesterday");
@@ -89,7 +91,8 @@ fn an_entry_that_points_at_something_else_takes_nothing() {
 #[test]
 fn gc_reports_until_it_is_told_to_act_and_never_takes_work() {
     let lab = Lab::without_policy();
-    ["gone", "here"].map(|id| attempt(&lab, id));
+    attempt(&lab, "gone");
+    attempt(&lab, "here");
     let outside = lab.worktree("outside");
     lab.repo.sh("cd .loop-worktrees; rm -r gone; git worktree add -q clean; git worktree add -q dirty; echo x > dirty/x");
     let before = lab.root.sh("find . -printf '%p %T@\\n' | sort");
