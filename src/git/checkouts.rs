@@ -77,11 +77,6 @@ impl Git {
         git.call("read-tree --reset -u --no-recurse-submodules").arg(commit).run().map(drop)
     }
 
-    /// Lets checkouts use every core, which is quicker on an idle machine and slower on a busy one.
-    pub fn on_every_core(self) -> Self {
-        self.with_config(&["checkout.workers=0"])
-    }
-
     /// Deletes every file that is not in the index.
     pub fn delete_untracked(&self) -> Result<()> {
         self.call("clean -ffdxq").run().map(drop)

@@ -52,10 +52,8 @@ impl Tool<'_> {
     /// Writes the files of a worktree that has none. With `replaceable`, a spare can take its folder.
     pub(super) fn fill(&self, place: &Checkout, head: &Oid, replaceable: bool) -> Result<Filled> {
         let activity = activity(&self.repo)?;
-        let alone = activity.try_lock().is_ok();
         activity.lock_shared().trying_to("lock the store")?;
-        let git = if alone { place.git().on_every_core() } else { place.git() };
-        let cow = self.settings.worktree.cow;
+        let (git, cow) = (place.git(), self.settings.worktree.cow);
         let config = git.config()?;
         let sharing = cow != Cow::Never && has_reflinks(&place.path);
         let store = if !Recipe::is_possible(&config) {

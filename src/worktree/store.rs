@@ -174,7 +174,7 @@ impl Stock {
 
     /// Brings a base to a commit, making it if need be and mending what has been touched.
     pub fn update(&self, recipe: &Recipe, git_dir: &Path, _held: &Lock) -> Result<Label> {
-        let git = self.git_for(git_dir).on_every_core();
+        let git = self.git_for(git_dir);
         let born = self.label().map_or_else(|| self.found(&git, recipe), |label| Ok(label.born))?;
         self.set_label(None)?;
         git.write_files(&recipe.commit)?;
