@@ -7,7 +7,8 @@ use crate::support::Lab;
 /// The check. It fails if a change is broken, or after SIGUSR1, and leaves a process behind.
 ///
 /// It hashes the files that it really sees, and notes how far the target's reflog had got when it
-/// passed, so that a pass after the landing does not count.
+/// passed, so that a pass after the landing does not count. While a mishap looks for a victim, it
+/// lingers before it passes.
 pub const CHECK: &str = r#"
 tree=$(export GIT_INDEX_FILE="$TMPDIR/index"; git add -Af && git write-tree) || exit 2
 note() { echo "$1 $$ $tree $(wc -l < "$HOME/../repo/.git/logs/refs/heads/main")" >> "$HOME/checks.log"; }
@@ -20,12 +21,14 @@ if broken=$(grep -rl broken changes); then
     case $tree in [0-7]*) echo "error in $broken" ;; esac
     exit 1
 fi
+if [ -e "$HOME/linger" ]; then note lingered; fi
+while [ -e "$HOME/linger" ]; do sleep 0.1; done
 note passed
 "#;
 
 /// A line of the checks' log.
 pub struct Note {
-    /// `began`, `passed`, `failed` or `flaked`.
+    /// `began`, `lingered`, `passed`, `failed` or `flaked`.
     pub event: String,
     pub pid: i32,
     pub tree: String,

@@ -48,8 +48,8 @@ impl Fate<'_> {
     /// `None` if there is no victim just now.
     fn strike(&mut self, mishap: Mishap) -> Option<()> {
         let struck = match mishap {
-            Mishap::Flake => self.running_check()?.signal(Signal::USR1),
-            Mishap::KillCheck => self.running_check()?.signal(Signal::KILL),
+            Mishap::Flake => self.fail_a_check(Signal::USR1)?,
+            Mishap::KillCheck => self.fail_a_check(Signal::KILL)?,
             Mishap::KillRunner => self.any(Role::Runner)?.signal(Signal::KILL),
             Mishap::KillRunnerInLanding => {
                 let runner = self.any(Role::Runner)?;
@@ -89,22 +89,36 @@ impl Fate<'_> {
         std::iter::repeat_with(look).take(3000).any(|is_held| is_held).then_some(())
     }
 
-    /// A check that would pass, on changes that have all been spared so far.
-    fn running_check(&mut self) -> Option<Process> {
+    /// Signals a check that is about to pass; `None` if none comes soon that may be made to fail.
+    fn fail_a_check(&mut self, signal: Signal) -> Option<bool> {
+        let home = self.soak.lab.root.join("home");
+        home.write("linger", "");
+        let look = || {
+            sleep(Duration::from_millis(50));
+            self.lingering_check()
+        };
+        let struck = std::iter::repeat_with(look)
+            .take(40)
+            .flatten()
+            .next()
+            .map(|check| check.signal(signal));
+        std::fs::remove_file(home.path.join("linger")).unwrap();
+        struck
+    }
+
+    /// A check that lingers, on changes that have all been spared so far.
+    fn lingering_check(&mut self) -> Option<Process> {
         let lab = &self.soak.lab;
         let notes = ledger::notes(lab);
-        notes.iter().rev().take(8).filter(|note| note.event == "began").find_map(|note| {
+        notes.iter().rev().take(16).filter(|note| note.event == "lingered").find_map(|note| {
             Process::in_lab(lab, note.pid)?;
-            let search = ["grep", "-q", "broken", &note.tree, "--", "changes"];
-            (lab.repo.cmd("git").args(search).run().code == 1).then_some(())?;
             let added = ["diff-tree", "-r", "--name-only", "--diff-filter=A", "main", &note.tree];
-            let diff = lab.repo.cmd("git").args(added).run().code(0);
-            if diff.stdout.lines().any(|file| self.unlucky.contains(file)) {
+            let files = lab.repo.git(&added);
+            if files.lines().any(|file| self.unlucky.contains(file)) {
                 return None;
             }
-            let check = Process::in_lab(lab, note.pid)?;
-            self.unlucky.extend(diff.stdout.lines().map(String::from));
-            Some(check)
+            self.unlucky.extend(files.lines().map(String::from));
+            Process::in_lab(lab, note.pid)
         })
     }
 
