@@ -149,13 +149,12 @@ impl Stage {
         Ok(figures)
     }
 
-    /// Waits until nothing runs, or until what has to stay uses no processor time.
+    /// Waits until nothing runs or, while the gate holds a check, until nothing uses the processor.
     fn come_to_rest(&self) {
         if self.gate.is_none() {
-            let left = support::settle(&self.lab, Duration::from_secs(1));
-            if left.is_empty() {
-                return;
-            }
+            let left = support::settle(&self.lab, PATIENCE);
+            assert!(left.is_empty(), "no rest: {left:#?}");
+            return;
         }
         let used = || {
             support::processes(&self.lab)
