@@ -13,7 +13,6 @@ pub fn worktree_tool<'a>(repo: &Repo, narrate: &'a dyn Fn(&str)) -> Result<Tool<
     let queue = Queue::new(repo);
     let target = queue.default_target()?;
     let policy = queue.policy_of(target.as_ref())?;
-
     Ok(tool(queue, policy, target, narrate))
 }
 
@@ -27,7 +26,6 @@ pub(super) fn tool<'a>(
     queue: impl Borrow<Queue> + Sync + 'a,
     policy: Policy,
     target: Option<Branch>,
-
     narrate: &'a dyn Fn(&str),
 ) -> Tool<'a> {
     let repo = queue.borrow().repo().clone();
@@ -53,8 +51,8 @@ impl<Q: Borrow<Queue> + Sync> Tenancy for QueueTenancy<Q> {
         }))
     }
 
-    fn release(&self, place: &Checkout) -> Result<()> {
-        self.queue.borrow().release(place).map(drop)
+    fn release(&self, place: &Checkout) -> Result<String> {
+        self.queue.borrow().release(place)
     }
 
     fn release_runs_command(&self, place: &Checkout) -> Result<bool> {

@@ -143,7 +143,7 @@ impl Tool<'_> {
         let port_base = (before || after).then(|| port_base(place)).transpose()?;
         let commands_run = before || self.tenancy.release_runs_command(place)?;
         let snapshot = commands_run.then(|| plan.snapshot(place));
-        self.tenancy.release(place)?;
+        (self.narrate)(&self.tenancy.release(place)?);
         crash::point("remove-released");
         let subject = Subject { path: &place.path, branch: plan.branch.as_ref(), port_base };
         self.run_hook(Hook::PreRemove, &subject)?;

@@ -40,7 +40,9 @@ pub trait Tenancy: Sync {
     fn standing(&self, place: &Checkout) -> Result<Option<Standing>>;
 
     /// Frees pins and ports, and runs the policy's `release` command. It can be repeated.
-    fn release(&self, place: &Checkout) -> Result<()>;
+    ///
+    /// Returns what the command printed.
+    fn release(&self, place: &Checkout) -> Result<String>;
 
     /// Whether a release runs a user's command, after which the worktree must be checked again.
     fn release_runs_command(&self, place: &Checkout) -> Result<bool>;

@@ -5,6 +5,7 @@
 mod executors;
 mod lab;
 mod queue;
+mod readme;
 mod remote;
 mod ui;
 mod worktree;
