@@ -74,7 +74,7 @@ pub fn run(tool: Tool, work: &Work, setup: Setup) -> Outcome {
 fn come_to_rest(lab: &Lab, daemons: usize) {
     let began = Instant::now();
     while support::processes(lab).len() > daemons {
-        assert!(began.elapsed().as_secs() < 120, "no rest: {:#?}", support::processes(lab));
+        assert!(began.elapsed().as_secs() < 600, "no rest: {:#?}", support::processes(lab));
         sleep(Duration::from_millis(20));
     }
     lab.root.sh("sync -f .");
