@@ -46,10 +46,14 @@ fn eventually(what: &str, holds: impl Fn() -> bool) {
 }
 
 #[track_caller]
-fn assert_all_end(pids: [i32; 3]) {
+fn assert_all_end(rig: &Rig, pids: [i32; 3]) {
     for (n, pid) in pids.into_iter().enumerate() {
         let has_ended = || std::fs::read_link(format!("/proc/{pid}/exe")).is_err();
         eventually(&format!("process {n} ends"), has_ended);
+    }
+    if rig.engine == Engine::Slurm {
+        let folders = || rig.slurm("squeue --noheader --format=%Z");
+        eventually("the job frees its node", || !folders().contains(rig.lab.root.str()));
     }
 }
 
@@ -65,7 +69,7 @@ fn a_withdrawal_ends_the_job(rig: Rig) {
     rig.call(&tree, "enqueue").run().code(0);
     let pids = processes(&gates);
     rig.call(&tree, "withdraw").run().code(0);
-    assert_all_end(pids);
+    assert_all_end(&rig, pids);
 }
 
 fn a_time_out_ends_the_job(rig: Rig) {
@@ -73,7 +77,7 @@ fn a_time_out_ends_the_job(rig: Rig) {
     let rehearsal = rig.call(&rig.lab.work("a", "fine"), "check").spawn();
     let pids = processes(&gates);
     rehearsal.finish().code(4).says("timed out after 3s");
-    assert_all_end(pids);
+    assert_all_end(&rig, pids);
 }
 
 fn the_runners_death_ends_the_job(rig: Rig) {
@@ -81,7 +85,7 @@ fn the_runners_death_ends_the_job(rig: Rig) {
     rig.call(&rig.lab.work("a", "fine"), "enqueue").run().code(0);
     let pids = processes(&gates);
     kill_runner(&rig);
-    assert_all_end(pids);
+    assert_all_end(&rig, pids);
 }
 
 fn a_job_that_is_killed_takes_its_children_along(rig: Rig) {
@@ -90,7 +94,7 @@ fn a_job_that_is_killed_takes_its_children_along(rig: Rig) {
     let pids = processes(&gates);
     rig.kill_job(pids[0]);
     rehearsal.finish().code(1).says("the job was lost");
-    assert_all_end(pids);
+    assert_all_end(&rig, pids);
 }
 
 fn a_pass_leaves_no_server_behind(rig: Rig) {
@@ -99,7 +103,7 @@ fn a_pass_leaves_no_server_behind(rig: Rig) {
     let pids = processes(&gates);
     gates.1.open();
     agent.finish().code(0);
-    assert_all_end(pids);
+    assert_all_end(&rig, pids);
 }
 
 fn a_job_behind_a_silent_connection_ends_before_the_next_begins(rig: Rig) {
@@ -109,7 +113,7 @@ fn a_job_behind_a_silent_connection_ends_before_the_next_begins(rig: Rig) {
     let stale = processes(&gates);
     rig.hosts[0].freeze_sessions();
     gates.1.reached();
-    assert_all_end(stale);
+    assert_all_end(&rig, stale);
     gates.1.open();
     assert!(!agent.finish().code(0).stderr.contains("failed"));
 }

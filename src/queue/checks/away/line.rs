@@ -79,7 +79,7 @@ pub fn hold<'env, T>(
     command.stdin(source).stdout(sink);
     command.stderr(complaints.try_clone().trying_to("share a temporary file")?);
     let began = Instant::now();
-    let group = Group::spawn_with_grace(&mut command, Some(execution.slot.lock()), GRACE)?;
+    let group = Group::spawn_with_grace(&mut command, Some(execution.slot.lock()), PARTING)?;
     process::trace(&command, began);
     drop(command);
     execution.canceller.reaches(group.interrupter());
