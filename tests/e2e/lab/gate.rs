@@ -34,8 +34,10 @@ impl Gate {
     #[track_caller]
     pub fn reached(&self) -> i32 {
         let patience = Timespec::try_from(PATIENCE).unwrap();
-        let ready =
-            poll(&mut [PollFd::new(&self.arrivals, PollFlags::IN)], Some(&patience)).unwrap();
+        let ready = rustix::io::retry_on_intr(|| {
+            poll(&mut [PollFd::new(&self.arrivals, PollFlags::IN)], Some(&patience))
+        })
+        .unwrap();
         assert_eq!(ready, 1, "nothing reached the gate");
         let bytes = std::iter::repeat_with(|| {
             let mut byte = [0];
