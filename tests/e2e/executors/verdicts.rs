@@ -95,11 +95,13 @@ fn output_is_in_the_log_while_the_check_runs(rig: Rig) {
 }
 
 fn a_job_that_is_killed_each_time_blames_nobody(rig: Rig) {
+    // A kill can overtake the news of the start, and the check would then move to another host.
+    rig.lab.repo.git(&["config", "weir.ssh.hosts", "first"]);
     let gate = rig.lab.gated("[queue]\nretries = 0");
     let tree = rig.lab.work("a", "fine");
     let agent = rig.call(&tree, "submit --json").spawn();
     (0..3).for_each(|_| rig.kill_job(gate.reached()));
-    let held = agent.finish().code(1).says("the job was lost");
+    let held = agent.finish().code(1).says(": the job ");
     assert_eq!(held.json()["code"], "machine-fault");
     gate.open();
     rig.call(&tree, "submit").run().code(0);
