@@ -53,14 +53,14 @@ pub fn run(tool: Tool, work: &Work, setup: Setup) -> Outcome {
     let nap = if seconds > 0 { format!("sleep {seconds}") } else { String::new() };
     let grep = if setup.names_files { "grep -l" } else { "grep -q" };
     lab.repo.write("check.sh", format!("echo >> {}\n{nap}\n! {grep} broken *.txt\n", runs.str()));
-    let daemon = tool.install(&lab, setup.slots);
+    let daemons = tool.install(&lab, setup.slots);
     let play = |number: usize, arrivals: &[Arrival]| {
         let prepare = |(agent, arrival): (usize, &Arrival)| {
             let name = format!("work-{number}-{agent}");
             Agent::prepare(&lab, name.clone(), format!("{name}.txt"), *arrival)
         };
         let agents: Vec<_> = arrivals.iter().enumerate().map(prepare).collect();
-        come_to_rest(&lab, daemon.iter().count());
+        come_to_rest(&lab, daemons);
         round(&lab, tool, &agents, work.with_removal)
     };
     play(0, &[Arrival::default()]);

@@ -3,7 +3,7 @@
 use clap::ValueEnum;
 use serde_json::Value;
 
-use crate::support::{Dir, Lab, Run, Running};
+use crate::support::{Dir, Lab, Run};
 
 /// A way to land work.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, ValueEnum)]
@@ -33,8 +33,8 @@ impl Tool {
         }
     }
 
-    /// Has the tool guard `main` with `check.sh`. Returns its daemon, if it has one.
-    pub fn install(self, lab: &Lab, slots: usize) -> Option<Running> {
+    /// Has the tool guard `main` with `check.sh`. Returns how many daemons stay until the lab ends.
+    pub fn install(self, lab: &Lab, slots: usize) -> usize {
         match self {
             Self::Weir => lab.check_with("sh check.sh", &format!("[queue]\nslots = {slots}")),
             Self::Worktrunk => {
@@ -47,12 +47,11 @@ impl Tool {
                 lab.repo.sh("git clone -q --bare . ../origin");
                 lab.repo.git(&["remote", "add", "origin", lab.root.join("origin").str()]);
                 lab.repo.git(&["fetch", "-q", "origin"]);
-                return Some(
-                    lab.repo.cmd("mergetrain").args(["daemon", "--interval", "1"]).spawn(),
-                );
+                lab.repo.cmd("mergetrain").args(["daemon", "--interval", "1"]).spawn();
+                return 1;
             }
         }
-        None
+        0
     }
 
     /// The repository whose `main` it lands on.

@@ -9,6 +9,6 @@ mod processes;
 mod report;
 
 pub use fixtures::{Import, repository, source_file};
-pub use lab::{Cmd, Dir, Gate, Lab, Run, Running, WEIR};
+pub use lab::{Cmd, Dir, Gate, Lab, Run, WEIR};
 pub use processes::{Process, Role, processes, settle};
 pub use report::{arguments, median, print_table, timed};
