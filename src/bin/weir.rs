@@ -1,5 +1,5 @@
 //! The `weir` executable.
 
 fn main() -> std::process::ExitCode {
-    weir_queue::cli::weir()
+    weir_queue::weir()
 }

@@ -1,5 +1,5 @@
 //! The executable behind `wt submit`.
 
 fn main() -> std::process::ExitCode {
-    weir_queue::cli::wt_submit()
+    weir_queue::wt_submit()
 }

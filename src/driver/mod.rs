@@ -10,6 +10,6 @@ mod tidy;
 
 pub use profile::WorktreeProfile;
 pub use removal::{Disposal, Fate, Kept, RemovalOptions};
-pub use submit::{Driver, Outcome, Place};
+pub use submit::{Driver, Place};
 pub use tenancy::{default_worktree_tool, worktree_tool};
 pub use tidy::{Untidied, landed_worktrees};

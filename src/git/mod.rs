@@ -2,6 +2,7 @@
 
 mod call;
 mod checkouts;
+mod config;
 mod files;
 mod index;
 mod names;
@@ -18,11 +19,12 @@ mod worktrees;
 
 pub use call::Git;
 pub use checkouts::{ForeignCall, Registration, Start, encode_index};
-pub use index::{Index, IndexEntry};
+pub use config::{Config, check_version};
+pub use index::IndexEntry;
 pub use names::{Branch, Oid};
 pub use objects::{Commit, Objects, Person};
-pub use refs::{PreparedUpdate, RefEdit};
-pub use repo::{Checkout, Config, Repo, check_version};
+pub use refs::RefEdit;
+pub use repo::{Checkout, Repo};
 pub use status::{Status, StatusEntry, Untracked};
 pub use trees::{Change, Merge, Mode, TreeEntry};
 pub use worktrees::Worktree;

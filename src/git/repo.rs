@@ -1,18 +1,14 @@
-//! Finds the repository and the worktree that a folder belongs to, and reads its configuration.
+//! Finds the repository and the worktree that a folder belongs to.
 
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use bstr::{BString, ByteSlice};
+use bstr::ByteSlice;
 
-use super::call::fields;
 use super::names::unexpected;
 use super::{Branch, Git, Oid};
 use crate::base::{Error, IoContext, Result, dirs, text};
-
-/// The first git whose `merge-tree` does all that weir needs.
-const OLDEST_GIT: (u32, u32) = (2, 39);
 
 /// A repository: what all its worktrees share.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -124,6 +120,11 @@ impl Checkout {
 
     /// The commit that is checked out and its branch; `None` before the first commit.
     pub fn head(&self) -> Result<Option<(Oid, Option<Branch>)>> {
+        if let Some(branch) = self.branch_on_file()
+            && let Some(commit) = self.loose_tip(&branch)
+        {
+            return Ok(Some((commit, Some(branch))));
+        }
         let output = Git::bare(&self.git_dir)
             .call("rev-parse HEAD --symbolic-full-name HEAD --")
             .output()?;
@@ -134,6 +135,31 @@ impl Checkout {
             }
             _ => Ok(None),
         }
+    }
+
+    /// The branch that is checked out, if any.
+    pub fn branch(&self) -> Result<Option<Branch>> {
+        match self.branch_on_file() {
+            Some(branch) => Ok(Some(branch)),
+            None => Ok(self.head()?.and_then(|(_, branch)| branch)),
+        }
+    }
+
+    /// A submit asks for `HEAD` several times, so the plain case is read without starting git.
+    fn branch_on_file(&self) -> Option<Branch> {
+        let head = fs::read(self.git_dir.join("HEAD")).ok()?;
+        // Under reftable the file holds this name, which no branch can have.
+        Branch::from_ref(head.strip_prefix(b"ref: ")?.trim_ascii_end())
+            .filter(|branch| branch.as_bytes() != b".invalid")
+    }
+
+    /// A branch's own file, which git replaces whole and prefers to `packed-refs`.
+    fn loose_tip(&self, branch: &Branch) -> Option<Oid> {
+        let common_dir = follow(&self.git_dir, "commondir", "").ok()?;
+        Oid::parse(
+            &fs::read(common_dir.as_ref().unwrap_or(&self.git_dir).join(branch.to_ref())).ok()?,
+        )
+        .ok()
     }
 
     /// The operation that is under way here, such as "rebase".
@@ -172,88 +198,4 @@ fn follow(dir: &Path, file: &str, prefix: &str) -> Result<Option<PathBuf>> {
         line.trim_end_with(|c| c == '\n' || c == '\r').strip_prefix(prefix.as_bytes())
     });
     target.map(|target| dirs::resolve(&dir.join(text::path_of(target)))).transpose()
-}
-
-/// Git's configuration at one moment.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Config(Vec<(String, BString)>);
-
-impl Config {
-    pub(super) fn parse(listing: &[u8]) -> Self {
-        let entry = |field: &[u8]| {
-            let (key, value) = field.split_once_str("\n").unwrap_or((field, b"true"));
-            (key.to_str_lossy().into(), value.into())
-        };
-        Self(fields(listing).map(entry).collect())
-    }
-
-    /// The value in force for a key, whose section and last part must be in lower case.
-    pub fn get(&self, key: &str) -> Option<&[u8]> {
-        self.0.iter().rev().find(|(name, _)| name == key).map(|(_, value)| value.as_slice())
-    }
-
-    /// The value in force for a key, as text.
-    pub fn text(&self, key: &str) -> Option<String> {
-        self.get(key).map(|value| value.to_str_lossy().into())
-    }
-
-    /// Whether a key is set to one of git's words for true.
-    pub fn is_true(&self, key: &str) -> bool {
-        self.text(key).is_some_and(|value| {
-            matches!(value.to_lowercase().as_str(), "true" | "yes" | "on" | "1")
-        })
-    }
-
-    /// The same, but that commits are not signed.
-    pub fn unsigned(&self) -> Self {
-        Self(self.0.iter().filter(|(key, _)| key != "commit.gpgsign").cloned().collect())
-    }
-
-    /// Every setting whose key begins with `prefix`, with the rest of its key.
-    pub fn under<'a>(&'a self, prefix: &'a str) -> impl Iterator<Item = (&'a str, &'a [u8])> {
-        self.0
-            .iter()
-            .filter_map(move |(key, value)| Some((key.strip_prefix(prefix)?, value.as_slice())))
-    }
-}
-
-impl Git {
-    /// Reads all of the configuration.
-    pub fn config(&self) -> Result<Config> {
-        Ok(Config::parse(&self.call("config --list -z").run()?))
-    }
-
-    /// Reads a configuration file that is committed, such as `COMMIT:.gitmodules`.
-    pub fn config_blob(&self, blob: &str) -> Result<Config> {
-        Ok(Config::parse(&self.call("config --list -z --blob").arg(blob).run()?))
-    }
-
-    /// Refuses if git does not know whose name to put on a commit.
-    pub fn require_identity(&self) -> Result<()> {
-        if self.call("var GIT_COMMITTER_IDENT").output()?.status.success() {
-            return Ok(());
-        }
-        let message =
-            "git has no identity (user.name and user.email), and a landing needs a committer";
-        Err(Error::refused("no-identity", message)
-            .next("git config user.name NAME && git config user.email ADDRESS"))
-    }
-}
-
-/// Returns git's version, or refuses one that is too old.
-pub fn check_version() -> Result<String> {
-    let printed = Git::at("/").call("version").run()?;
-    let version = printed.to_str_lossy().trim().trim_start_matches("git version ").to_owned();
-    let mut numbers = version.split('.').map_while(|part| part.parse::<u32>().ok());
-    match numbers.next().zip(numbers.next()) {
-        Some(found) if found >= OLDEST_GIT => Ok(version),
-        Some(_) => {
-            let (major, minor) = OLDEST_GIT;
-            Err(Error::refused(
-                "git-too-old",
-                format!("git {version} is too old; install {major}.{minor} or later"),
-            ))
-        }
-        None => Err(unexpected("its version", &printed)),
-    }
 }

@@ -1,5 +1,6 @@
 //! Lists, compares and merges trees.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 
 use bstr::ByteSlice;
@@ -84,15 +85,29 @@ impl Git {
         )
     }
 
-    /// What `head` has changed since it parted from `base`.
-    pub fn diff_since_fork(&self, base: &Oid, head: &Oid) -> Result<Vec<Change>> {
-        parse_diff(
-            &self
-                .call("diff-tree -r -z --no-renames --merge-base")
-                .args([base, head])
-                .arg("--")
-                .run()?,
-        )
+    /// The paths that each head's commits beyond `base` change. A commit that several have counts for one.
+    pub fn paths_beyond<'a>(
+        &self,
+        heads: impl Iterator<Item = &'a Oid>,
+        base: &Oid,
+    ) -> Result<HashMap<Oid, Vec<PathBuf>>> {
+        const LOG: &str = "log --ignore-missing --stdin -z --format=/%S --name-only --no-renames \
+                           --no-show-signature --no-relative --encoding=none --";
+        let input: String =
+            heads.map(|head| format!("{head}\n")).chain([format!("^{base}\n")]).collect();
+        let listing = self.call(LOG).input(input).run()?;
+        let (mut paths, mut head) = (HashMap::<_, Vec<_>>::new(), base.clone());
+        for field in fields(&listing) {
+            // No path begins with a slash.
+            match field.strip_prefix(b"/") {
+                Some(id) => head = Oid::parse(id)?,
+                None => {
+                    let path = text::path_of(field.strip_prefix(b"\n").unwrap_or(field));
+                    paths.entry(head.clone()).or_default().push(path.to_owned());
+                }
+            }
+        }
+        Ok(paths)
     }
 
     /// The `.gitattributes` files of a commit, as additions to an empty tree.

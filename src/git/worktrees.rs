@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use bstr::ByteSlice;
 
 use super::call::fields;
-use super::{Branch, Checkout, Oid, Repo};
+use super::{Branch, Checkout, Config, Oid, Repo};
 use crate::base::{Result, dirs, text};
 
 /// One entry of `git worktree list`.
@@ -34,6 +34,13 @@ impl Checkout {
 }
 
 impl Repo {
+    /// The main worktree, if the repository has one that can be found from its git folder.
+    pub fn main_checkout(&self, config: &Config) -> Option<Checkout> {
+        let top = config.get("core.worktree").map_or("..".as_ref(), text::path_of);
+        let found = Checkout::open(&dirs::resolve(&self.common_dir().join(top)).ok()?).ok()?;
+        found.filter(|found| self.is_main(found))
+    }
+
     /// Every linked worktree on record, by path, whether or not its folder is there. It takes no git call.
     pub fn linked(&self) -> Vec<Checkout> {
         let admins =

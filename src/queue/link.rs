@@ -49,6 +49,8 @@ pub struct Hello {
     pub intent: Intent,
     /// The submission that it wants news of; `None` for all news.
     pub about: Option<SubmissionId>,
+    /// Whether it leaves as soon as it is answered.
+    pub brief: bool,
     /// Its version of weir. An older runner hands over.
     pub version: String,
     /// The executable to hand over to.

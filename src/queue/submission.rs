@@ -46,7 +46,6 @@ pub struct Step {
 /// A [`State`] without its details.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
-#[allow(missing_docs)]
 pub enum StateName {
     Queued,
     Checking,

@@ -70,6 +70,7 @@ impl<'a> Waiter<'a> {
 
     /// Sleeps until something happens.
     pub fn sleep(&mut self, deadline: Option<Instant>) -> Result<Woken> {
+        self.hello.brief = deadline.is_some_and(|at| at < self.began + FIRST_LOOK);
         let deadline =
             deadline.map(|at| if self.is_current() { at } else { at.max(self.began + FIRST_LOOK) });
         let mut stream = match self.stream.take() {

@@ -113,7 +113,7 @@ fn readiness(queue: &Queue, destination: Option<&Path>) -> Result<Readiness> {
 }
 
 fn git(queue: &Queue) -> Result<Seen> {
-    queue.repo().git().require_identity()?;
+    queue.repo().git().require_identity(queue.config()?)?;
     Ok(Seen::Fine(format!("version {}", git::check_version()?)))
 }
 

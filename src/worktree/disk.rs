@@ -15,7 +15,7 @@ use super::recipe::Recipe;
 use super::safety::refusal;
 use super::store::{Stock, Store};
 use super::sweep::{Mode, Skipped};
-use super::tool::{is_present, linked};
+use super::tool::is_present;
 use super::{Tool, extents};
 use crate::base::settings::Cow;
 use crate::base::{IoContext, Result, text};
@@ -85,7 +85,7 @@ impl Tool<'_> {
     pub fn compact(&self, only: Option<&Path>) -> Result<Compaction> {
         let places = match only {
             Some(path) => vec![self.worktree_at(path)?],
-            None => linked(&self.repo),
+            None => self.repo.linked(),
         };
         let mut report = Compaction::default();
         for place in places.into_iter().filter(is_present) {
@@ -128,7 +128,7 @@ impl Tool<'_> {
 
     /// Finds, and under [`Mode::Apply`] deletes, the bases and spares that nothing needs.
     pub(super) fn free_stocks(&self, mode: Mode) -> Result<Vec<Unused>> {
-        let places = linked(&self.repo);
+        let places = self.repo.linked();
         let note = |place: &Checkout| fs::read_to_string(place.git_dir.join(BASE_NOTE)).ok();
         let in_use: BTreeSet<_> = places.iter().filter_map(note).collect();
         let is_needed = |stock: &Stock| match stock.label() {

@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::disk::Usage;
 use super::fill::BASE_NOTE;
 use super::manifest::{Attempt, AttemptStatus};
-use super::tool::{is_present, linked};
+use super::tool::is_present;
 use super::{Standing, Tool};
 use crate::base::{Result, ports, text};
 use crate::git::{Branch, Checkout, Oid};
@@ -58,7 +58,7 @@ impl Tool<'_> {
             let path = manifest.path_of(&attempt);
             known.entry(path).or_default().0 = Some(attempt);
         }
-        for place in linked(&self.repo) {
+        for place in self.repo.linked() {
             let path = place.path.clone();
             known.entry(path).or_default().1 = Some(place);
         }

@@ -169,19 +169,24 @@ impl History {
             _ => false,
         };
         let doomed = branch.as_ref().filter(|_| spent);
-        let (shared, sole_tips) = process::both(
-            || doomed.map_or(Ok(false), |branch| is_shared(repo, place, branch)),
-            || place.sole_tips(&head, doomed),
-        );
-        let delete_branch = doomed.is_some() && !shared?;
+        let sole_tips = place.sole_tips(&head, doomed);
+        let delete_branch = doomed.is_some_and(|branch| !is_shared(repo, place, branch));
         Ok(Self { sole_tips: sole_tips?, head: Some(head), branch, delete_branch })
     }
 }
 
 /// Whether another worktree has the branch checked out too.
-fn is_shared(repo: &Repo, place: &Checkout, branch: &Branch) -> Result<bool> {
-    let mut others = repo.worktrees()?.into_iter().filter(|other| other.path != place.path);
-    Ok(others.any(|other| other.branch.as_ref() == Some(branch)))
+fn is_shared(repo: &Repo, place: &Checkout, branch: &Branch) -> bool {
+    let main = Checkout { path: repo.common_dir().into(), git_dir: repo.common_dir().into() };
+    for other in
+        repo.linked().into_iter().chain([main]).filter(|other| other.git_dir != place.git_dir)
+    {
+        // One that cannot be read is being removed at this moment.
+        if other.branch().is_ok_and(|theirs| theirs.as_ref() == Some(branch)) {
+            return true;
+        }
+    }
+    false
 }
 
 /// Refuses if any process, weir's caller included, works in the folder.

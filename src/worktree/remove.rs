@@ -18,7 +18,7 @@ use super::journal::{Claim, Intent};
 use super::kept::{Kept, Record};
 use super::plan::{Force, Grounds, Plan};
 use super::safety::refusal;
-use super::tool::{is_present, records, registered};
+use super::tool::{is_present, records};
 use super::{Tool, jobs};
 use crate::base::lock::Lock;
 use crate::base::{Error, IoContext, Result, crash, dirs, ports, text};
@@ -245,7 +245,9 @@ impl Tool<'_> {
     fn unregister(&self, kept: &Kept) -> Result<()> {
         let place = kept.place();
         // Its name may have passed to a new worktree since a crash.
-        if registered(place.git_dir.clone()).as_ref() != Some(&place) || is_present(&place) {
+        if Checkout::registered(place.git_dir.clone()).as_ref() != Some(&place)
+            || is_present(&place)
+        {
             return Ok(());
         }
         let _registry = self.lock_registry()?;

@@ -14,7 +14,7 @@ use super::kept::Kept;
 use super::manifest::{self, Attempt, AttemptStatus};
 use super::plan::{Force, Grounds};
 use super::safety::refusal;
-use super::tool::{linked, linked_at};
+use super::tool::linked_at;
 use super::{Removed, Remover, Tool, files};
 use crate::base::{Error, Result, dirs, text};
 
@@ -128,7 +128,7 @@ impl Tool<'_> {
         let listed: Vec<_> = attempts.iter().map(|attempt| manifest.path_of(attempt)).collect();
         let mut found = Collection { applied: mode == Mode::Apply, ..Collection::default() };
         let folder = dirs::resolve(&folder)?;
-        let paths = linked(&self.repo).into_iter().map(|place| place.path);
+        let paths = self.repo.linked().into_iter().map(|place| place.path);
         for path in paths.filter(|path| path.starts_with(&folder) && !listed.contains(path)) {
             let name = relative(&manifest.root, &path).to_string_lossy().into_owned();
             match self.sweep(&path, Force::No, mode, || Ok(manifest.at(&path)?.is_none())) {

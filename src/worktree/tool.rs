@@ -1,16 +1,14 @@
 //! The tool itself, and what it needs to be told by the layers above.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
-use bstr::ByteSlice;
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::base::patterns::Patterns;
 use crate::base::settings::WorktreeSettings;
-use crate::base::{Error, Result, dirs, text};
-use crate::git::{Branch, Checkout, Repo};
+use crate::base::{Error, Result};
+use crate::git::{Branch, Checkout, Config, Repo};
 
 /// What the policy says about worktrees. The defaults serve a repository without one.
 #[derive(Clone, Debug, Default)]
@@ -102,14 +100,9 @@ impl<'a> Tool<'a> {
 
 /// The folder that holds `.loop-worktrees`: the main worktree, or else the repository's own.
 pub(super) fn root(repo: &Repo) -> PathBuf {
-    let common = repo.common_dir();
-    let is_top = |dir: &PathBuf| matches!(Checkout::open(dir), Ok(Some(checkout)) if repo.is_main(&checkout));
-    let configured = || {
-        let config = repo.git().config().ok()?;
-        dirs::resolve(&common.join(text::path_of(config.get("core.worktree")?))).ok()
-    };
-    let above = common.parent().map(Path::to_owned).filter(is_top);
-    above.or_else(|| configured().filter(is_top)).unwrap_or_else(|| common.to_owned())
+    let configured = || repo.main_checkout(&repo.git().config().ok()?);
+    let main = repo.main_checkout(&Config::default()).or_else(configured);
+    main.map_or_else(|| repo.common_dir().to_owned(), |main| main.path)
 }
 
 /// The tool's own folder among weir's records.
@@ -117,34 +110,19 @@ pub(super) fn records(repo: &Repo) -> PathBuf {
     repo.state_dir().join("worktrees")
 }
 
-/// Every linked worktree that git has on record, whether or not its folder is there.
-pub(super) fn linked(repo: &Repo) -> Vec<Checkout> {
-    let admins = fs::read_dir(repo.common_dir().join("worktrees")).into_iter().flatten().flatten();
-    let mut linked: Vec<_> = admins.filter_map(|admin| registered(admin.path())).collect();
-    linked.sort_by(|one, other| one.path.cmp(&other.path));
-    linked
-}
-
 /// The linked worktree that git has on record at a path, whether or not its folder is there.
 pub(super) fn linked_at(repo: &Repo, path: &Path) -> Option<Checkout> {
     match Checkout::open(path) {
         Ok(Some(found)) if found.git_dir.parent() == Some(&repo.common_dir().join("worktrees")) => {
-            registered(found.git_dir).filter(|place| place.path == path)
+            Checkout::registered(found.git_dir).filter(|place| place.path == path)
         }
-        _ => linked(repo).into_iter().find(|place| place.path == path),
+        _ => repo.linked().into_iter().find(|place| place.path == path),
     }
-}
-
-/// The worktree that an admin folder points to.
-pub(super) fn registered(git_dir: PathBuf) -> Option<Checkout> {
-    let pointer = fs::read(git_dir.join("gitdir")).ok()?;
-    let dot_git = text::path_of(pointer.trim_end_with(|c| c == '\n' || c == '\r'));
-    Some(Checkout { path: dirs::resolve(git_dir.join(dot_git).parent()?).ok()?, git_dir })
 }
 
 /// Whether the folder is there, and is still this worktree.
 pub(super) fn is_present(place: &Checkout) -> bool {
     // A copy of a worktree points to the original's admin folder, which does not point back.
     matches!(Checkout::open(&place.path), Ok(Some(found)) if found == *place)
-        && registered(place.git_dir.clone()).is_none_or(|it| it.path == place.path)
+        && Checkout::registered(place.git_dir.clone()).is_none_or(|it| it.path == place.path)
 }

@@ -31,7 +31,7 @@ use std::time::{Duration, Instant};
 
 use bstr::ByteSlice;
 use bytesize::ByteSize;
-use weir_queue::base::dirs;
+use weir_queue::harness;
 
 const WEIR: &str = env!("CARGO_BIN_EXE_weir");
 const TOOLS: [&str; 2] = ["git", WEIR];
@@ -145,7 +145,7 @@ impl Bench {
     }
 
     fn add(&self, tool: &str, number: usize) -> Child {
-        let branch = format!("task-{}", weir_queue::base::text::unique_name());
+        let branch = format!("task-{}", weir_queue::harness::unique_name());
         self.start(tool, &["worktree", "add", &format!("../trees/{number}"), "-b", &branch, "main"])
     }
 
@@ -191,7 +191,7 @@ impl Bench {
     /// Deletes every worktree, and all that weir has prepared.
     fn reset(&self) {
         for folder in ["trees", "repo/.git/worktrees", "repo/.git/weir"] {
-            dirs::delete(&self.path(folder)).unwrap();
+            harness::delete(&self.path(folder)).unwrap();
         }
     }
 }

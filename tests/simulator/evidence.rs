@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use weir_queue::queue::SubmissionId;
-use weir_queue::queue::planner::{
+use weir_queue::SubmissionId;
+use weir_queue::planner::{
     Action, CheckId, Entry, Evidence, Outcome, Plan, Record, Situation, TrialId, plan,
 };
 

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use fastrand::Rng;
-use weir_queue::queue::planner::Record;
+use weir_queue::planner::Record;
 
 use crate::sim::{Arrivals, Fate, Incident, Policy, RUN, Report, Spec, Workload, simulate};
 

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::Work;
 use crate::base::Result;
-use crate::git::{Git, Oid};
+use crate::git::{Git, Objects, Oid};
 use crate::queue::store::{Records, Store};
 use crate::queue::{Offer, Submission};
 
@@ -19,9 +19,11 @@ pub struct Lineage {
 
 impl Lineage {
     /// Reads the history of `head` beyond `tip`.
-    pub fn read(git: &Git, head: &Oid, tip: &Oid) -> Result<Self> {
+    pub fn read(git: &Git, objects: &Objects, head: &Oid, tip: &Oid) -> Result<Self> {
+        let history =
+            just_ahead(objects, head, tip).map_or_else(|| git.history_beyond(head, tip), Ok)?;
         let mut lineage = Self::default();
-        for (commit, parents) in git.history_beyond(head, tip)? {
+        for (commit, parents) in history {
             lineage.commits.insert(commit);
             lineage.parents.extend(parents);
         }
@@ -49,6 +51,18 @@ impl Lineage {
     }
 }
 
+/// The history of a head that stands a few plain commits ahead of the tip, which takes no new process.
+fn just_ahead(objects: &Objects, head: &Oid, tip: &Oid) -> Option<Vec<(Oid, Vec<Oid>)>> {
+    const FEW: usize = 4;
+    let (mut history, mut commit) = (Vec::new(), head.clone());
+    while commit != *tip {
+        let parents = objects.commit(&commit).ok().filter(|_| history.len() < FEW)?.parents;
+        let [parent] = &parents[..] else { return None };
+        history.push((std::mem::replace(&mut commit, parent.clone()), parents));
+    }
+    Some(history)
+}
+
 /// A head taken by itself, with all that it contains, outside any queue.
 #[derive(Debug)]
 pub struct Solo<'a> {
@@ -60,8 +74,14 @@ pub struct Solo<'a> {
 
 impl<'a> Solo<'a> {
     /// Reads what is needed to add the head to `tip`.
-    pub fn read(git: &Git, store: &Store, offer: &'a Offer, tip: &Oid) -> Result<Self> {
-        let lineage = Lineage::read(git, &offer.head, tip)?;
+    pub fn read(
+        git: &Git,
+        objects: &Objects,
+        store: &Store,
+        offer: &'a Offer,
+        tip: &Oid,
+    ) -> Result<Self> {
+        let lineage = Lineage::read(git, objects, &offer.head, tip)?;
         let relatives = store.read(|records| lineage.relatives(records, offer))?;
         let landed = relatives
             .into_iter()

@@ -150,6 +150,10 @@ impl Queue {
             if waiter.is_current() || submission.state == State::Queued {
                 tell(Progress::Stands(&submission, &outlook));
             }
+            // Hundreds may wait for minutes, and each would keep a git process.
+            if waiter.is_current() && outlook.estimate_seconds != Some(1) {
+                self.objects.restart();
+            }
             waiter.turn_to(submission.id);
             woken = waiter.sleep(deadline)?;
             if let Woken::EnvironmentDiffers(names) = &woken {

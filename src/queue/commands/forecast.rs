@@ -43,7 +43,7 @@ impl Queue {
         let place = PlaceId::of(checkout)?.unwrap_or(PlaceId(String::new()));
         let offer = self.describe(checkout, place, &target, head, branch)?;
         let (git, tip, config) = (self.repo.git(), &target.at.tip, self.config()?.unsigned());
-        let own = Solo::read(&git, &self.store, &offer, tip)?;
+        let own = Solo::read(&git, &self.objects, &self.store, &offer, tip)?;
         let mut queued = self.store.read(|records| records.undecided())?;
         queued
             .retain(|other| other.offer.target == offer.target && other.offer.place != offer.place);
@@ -84,16 +84,16 @@ impl Queue {
             .map(|path| path.display().to_string())
             .collect();
         forecast.guarded.sort();
+        let mut overlapping =
+            git.paths_beyond(queued.iter().map(|other| &other.offer.head), tip)?;
+        overlapping.retain(|_, theirs| theirs.iter().any(|path| paths.contains(path)));
         for other in queued {
-            let overlaps = git
-                .diff_since_fork(tip, &other.offer.head)
-                .map(|changes| changes.iter().any(|change| paths.contains(&change.path)));
-            if overlaps.unwrap_or(true)
+            if overlapping.contains_key(&other.offer.head)
                 && let Built::Commit(first) = builder.add(
                     &target,
                     &config,
                     tip,
-                    Solo::read(&git, &self.store, &other.offer, tip)?.work(),
+                    Solo::read(&git, &self.objects, &self.store, &other.offer, tip)?.work(),
                 )?
                 && let Built::Conflict(paths) = builder.add(&target, &config, &first, own.work())?
             {

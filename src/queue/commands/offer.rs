@@ -3,6 +3,7 @@
 use super::Queue;
 use crate::base::{Error, Result, crash, process, text};
 use crate::git::{Branch, Checkout, Oid, Untracked};
+use crate::queue::candidate::Lineage;
 use crate::queue::place::PlaceId;
 use crate::queue::{Offer, State, Submission, SubmissionId, Target, Terms};
 
@@ -123,13 +124,10 @@ impl Queue {
         }
     }
 
-    /// A worktree's commit and branch. The processes that are needed next start meanwhile.
+    /// A worktree's commit and branch. The two processes that are needed next start side by side.
     pub(super) fn head_of(&self, checkout: &Checkout) -> Result<(Oid, Option<Branch>)> {
-        let (head, _) = process::both(
-            || checkout.head(),
-            || process::both(|| self.config().map(drop), || self.objects.resolve("HEAD")),
-        );
-        head?.ok_or_else(|| {
+        let _ = process::both(|| self.config().map(drop), || self.objects.resolve("HEAD"));
+        checkout.head()?.ok_or_else(|| {
             Error::refused("nothing-to-submit", "this worktree has no commit yet")
                 .next("git commit")
         })
@@ -170,14 +168,10 @@ impl Queue {
                 format!("a {operation} is under way in this worktree; finish or abort it first");
             return Err(Error::refused("operation-in-progress", message).next("git status"));
         }
-        let (status, (identity, is_in_target)) = process::both(
+        let git = self.repo.git();
+        let (status, lineage) = process::both(
             || checkout.git().status(Untracked::AsConfigured),
-            || {
-                process::both(
-                    || self.repo.git().require_identity(),
-                    || self.repo.git().contains(&target.at.tip, head),
-                )
-            },
+            || Lineage::read(&git, &self.objects, head, &target.at.tip),
         );
         let unsaved = status?.0;
         if !unsaved.is_empty() {
@@ -187,14 +181,14 @@ impl Queue {
             );
             return Err(Error::refused("dirty", message).next("git status"));
         }
-        if is_in_target? {
+        if lineage?.commits.is_empty() {
             let message = format!(
                 "there is nothing to submit: {} has every commit of this worktree",
                 target.at
             );
             return Err(Error::refused("nothing-to-submit", message).next("git commit"));
         }
-        identity
+        git.require_identity(self.config()?)
     }
 
     pub(super) fn vet(

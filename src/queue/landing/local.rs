@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use super::{Moved, Site, obstacles};
 use crate::base::lock::Lock;
-use crate::base::{Error, Result, crash, dirs, text};
+use crate::base::{Error, Result, crash, text};
 use crate::git::{Change, Checkout, RefEdit, Worktree};
 use crate::queue::store::Move;
 use crate::queue::{Code, Reason};
@@ -186,13 +186,11 @@ impl Site<'_> {
     }
 
     fn open(&self, worktree: &Worktree) -> Result<Option<Checkout>> {
-        match self.config.get("core.worktree") {
-            // For a submodule, git lists the git folder in place of the main worktree.
-            Some(files) if worktree.path == self.repo.common_dir() => {
-                Checkout::open(&dirs::resolve(&worktree.path.join(text::path_of(files)))?)
-            }
-            _ => Checkout::open(&worktree.path),
+        // For a submodule, git lists the git folder in place of the main worktree.
+        if worktree.path == self.repo.common_dir() {
+            return Ok(self.repo.main_checkout(self.config));
         }
+        Checkout::open(&worktree.path)
     }
 
     fn first_obstacle(

@@ -103,7 +103,7 @@ impl Lane {
             },
         };
         let paths: Vec<_> =
-            shop.repo.git().diff(&from, &to)?.into_iter().map(|change| change.path).collect();
+            self.diff(shop, &from, &to)?.into_iter().map(|change| change.path).collect();
         if paths.iter().any(|path| path.as_os_str() == POLICY_PATH)
             && let Err(reason) = brought_policy(shop, &to)?
         {

@@ -7,7 +7,7 @@ use super::admission::brought_policy;
 use super::lane::Lane;
 use super::shop::Shop;
 use crate::base::{Error, Result};
-use crate::git::Oid;
+use crate::git::{Change, Oid};
 use crate::queue::candidate::{Built, Work};
 use crate::queue::checks::Keyed;
 use crate::queue::policy::POLICY_PATH;
@@ -58,6 +58,17 @@ impl Lane {
         let built = self.builder.add(target, &shop.config, onto, work)?;
         self.built.insert(key, built.clone());
         Ok(built)
+    }
+
+    /// The paths that differ between two commits.
+    pub(super) fn diff(&mut self, shop: &Shop, old: &Oid, new: &Oid) -> Result<Vec<Change>> {
+        let between = (old.clone(), new.clone());
+        let changes = match self.last_diff.take() {
+            Some((last, changes)) if last == between => changes,
+            _ => shop.repo.git().diff(old, new)?,
+        };
+        self.last_diff = Some((between, changes.clone()));
+        Ok(changes)
     }
 
     /// Forgets the commits that do not build on this tip, or all of them.

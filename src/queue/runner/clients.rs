@@ -60,9 +60,9 @@ pub struct Clients {
 }
 
 impl Clients {
-    /// Whether any has yet to be answered.
-    pub fn has_newcomers(&self) -> bool {
-        self.connected.values().any(|client| !client.answered)
+    /// Whether any waits only for its answer.
+    pub fn any_about_to_leave(&self) -> bool {
+        self.connected.values().any(|client| client.hello.brief && !client.answered)
     }
 
     /// Answers newcomers, and wakes the others if there is news for them: a burst must not wake every waiter each time.

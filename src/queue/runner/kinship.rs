@@ -25,7 +25,8 @@ impl Lane {
 
     /// Reads an entry's history beyond the target.
     pub(super) fn read_kin(shop: &Shop, target: &Target, submission: &Submission) -> Result<Kin> {
-        let lineage = Lineage::read(&shop.repo.git(), &submission.offer.head, &target.at.tip)?;
+        let lineage =
+            Lineage::read(&shop.repo.git(), &shop.objects, &submission.offer.head, &target.at.tip)?;
         let relatives = shop.store.read(|records| lineage.relatives(records, &submission.offer))?;
         // Of two submissions of one commit, the later depends on the earlier.
         let counts = |other: &&Submission| {

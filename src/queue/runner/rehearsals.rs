@@ -52,7 +52,7 @@ impl Lane {
         target: &Target,
         offer: &Offer,
     ) -> Result<Result<TrialId, Verdict>> {
-        let solo = Solo::read(&shop.repo.git(), &shop.store, offer, &target.at.tip)?;
+        let solo = Solo::read(&shop.repo.git(), &shop.objects, &shop.store, offer, &target.at.tip)?;
         let commit = match self.builder.add(target, &shop.config, &target.at.tip, solo.work())? {
             Built::Commit(commit) => commit,
             Built::Conflict(paths) => {

@@ -24,6 +24,9 @@ use crate::queue::store::{RunnerFacts, Store};
 /// Trials between two rounds of deleting what has expired, in a runner that never gets idle.
 const TRIALS_BETWEEN_EXPIRIES: u64 = 50;
 
+/// Pins are gathered for this long, so a burst takes few git calls and a quick check needs none.
+const PIN_EVERY: Duration = Duration::from_millis(200);
+
 /// Something that the runner must act on.
 pub enum Message {
     Arrived(u64, Client),
@@ -191,6 +194,7 @@ struct Server {
 
 impl Server {
     async fn run(mut self) -> Result<Stop> {
+        let mut pin_at = PIN_EVERY;
         loop {
             let store = self.runner.shop.store.clone();
             if !store.exists() {
@@ -199,12 +203,11 @@ impl Server {
             let (seen, began) =
                 (store.read(|records| records.last_event())?, self.runner.shop.now());
             self.runner.tick(std::mem::take(&mut self.probe))?;
-            // Who is told that a head is queued may delete its branch; who is told of a verdict should not wait.
-            if self.clients.has_newcomers() {
+            // Whoever is told that a head is queued, and then leaves, may delete its branch.
+            if self.clients.any_about_to_leave() {
                 self.runner.pin()?;
             }
             self.clients.publish(&self.runner.shop, self.runner.is_settled())?;
-            self.runner.pin()?;
             let is_done = match self.tenure {
                 Tenure::UntilIdle => {
                     self.runner.is_empty()
@@ -215,7 +218,15 @@ impl Server {
             };
             // Events of the tick's own making call for one more, which is quiet.
             let is_quiet = store.read(|records| records.last_event())? == seen;
-            let pause = if is_done { Some(Duration::ZERO) } else { self.runner.next_tick(began) };
+            let mut pause =
+                if is_done { Some(Duration::ZERO) } else { self.runner.next_tick(began) };
+            let now = self.runner.shop.now();
+            if is_done || now >= pin_at {
+                self.runner.pin()?;
+                pin_at = now + PIN_EVERY;
+            } else {
+                pause = pause.into_iter().chain([pin_at - now]).min();
+            }
             match self.receive(pause).await? {
                 Received::Stop(stop) => return Ok(stop),
                 Received::Nothing if is_done && is_quiet => return Ok(Stop::Done(seen)),

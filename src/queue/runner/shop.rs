@@ -37,16 +37,16 @@ impl Shop {
     pub fn open(repo: &Repo, messages: UnboundedSender<Message>) -> Result<Self> {
         let lock = Lock::acquire(&repo.state_dir().join("runner.lock"))?;
         let objects = Arc::new(Objects::new(repo.git()));
-        let ((config, worktrees), _) = process::both(
-            || process::both(|| repo.git().config(), || repo.worktrees()),
-            || objects.resolve("HEAD"),
-        );
+        let (config, _) = process::both(|| repo.git().config(), || objects.resolve("HEAD"));
+        let config = config?;
+        let main = repo.main_checkout(&config);
+        let places = repo.linked().into_iter().chain(main).map(|checkout| checkout.path);
         Ok(Self {
             repo: repo.clone(),
             store: Arc::new(Store::new(repo.state_dir())),
             objects,
-            config: Arc::new(config?),
-            environment: Environment::capture(worktrees?.into_iter().map(|worktree| worktree.path)),
+            config: Arc::new(config),
+            environment: Environment::capture(places),
             config_read: Instant::now(),
             opened: Instant::now(),
             busy: BTreeMap::new(),

@@ -79,7 +79,7 @@ impl Lane {
     /// Moves the target to a candidate that has passed. Returns whether it moved.
     fn move_target(&mut self, shop: &Shop, target: &Target, candidate: Candidate) -> Result<bool> {
         let (members, Location { branch, remote, tip }) = (candidate.members(), &target.at);
-        let changes = shop.repo.git().diff(tip, &candidate.commit)?;
+        let changes = self.diff(shop, tip, &candidate.commit)?;
         if !self.passes_guards(shop, target, &candidate, &changes)? {
             return Ok(false);
         }

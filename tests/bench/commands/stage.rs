@@ -5,7 +5,6 @@ use std::thread::{scope, sleep};
 use std::time::Duration;
 
 use rusqlite::Connection;
-use weir_queue::queue::State;
 
 use crate::cases::{Case, PRELUDE};
 use crate::support::{self, Dir, Gate, Import, Lab, Role, Run, WEIR, median, timed};
@@ -77,7 +76,7 @@ impl Stage {
         }
         import.finish(&self.lab);
         let heads = self.lab.repo.git(&["rev-parse", "--branches=queued"]);
-        let queued = serde_json::to_string(&State::Queued).unwrap();
+        let queued = r#""queued""#;
         let insert = "INSERT INTO submissions (place, path, head, subject, target, terms, state, submitted_at)
                       SELECT ?1, CAST(path || ?1 AS BLOB), ?1, subject, target, terms, ?2, submitted_at
                       FROM submissions WHERE id = 1";

@@ -4,8 +4,8 @@ use std::fs;
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, getpgid, kill_process, kill_process_group};
-use weir_queue::base::process::INTERNAL;
-use weir_queue::queue::RUNNER_JOB;
+use weir_queue::harness::INTERNAL;
+use weir_queue::harness::RUNNER_JOB;
 
 use super::Lab;
 

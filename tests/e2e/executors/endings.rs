@@ -121,7 +121,7 @@ fn a_job_behind_a_silent_connection_ends_before_the_next_begins(rig: Rig) {
 }
 
 fn a_withdrawal_or_the_runners_death_takes_a_job_out_of_the_queue(rig: Rig) {
-    let name = weir_queue::base::text::unique_name();
+    let name = weir_queue::harness::unique_name();
     rig.lab.check_with(
         "true",
         &format!("[executor.slurm]\nargs = ['--begin=now+600', '--job-name={name}']"),

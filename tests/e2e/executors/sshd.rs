@@ -104,6 +104,6 @@ impl Drop for Sshd {
         self.state.lock().unwrap().closed = true;
         let _ = TcpStream::connect(self.address);
         self.kill_sessions();
-        weir_queue::base::process_table::kill_marked("HOME", self.home.str());
+        weir_queue::harness::kill_marked("HOME", self.home.str());
     }
 }

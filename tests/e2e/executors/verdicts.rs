@@ -62,7 +62,7 @@ fn passed_variables_arrive_as_text_and_on_no_command_line(rig: Rig) {
     let (lab, root) = (&rig.lab, rig.lab.root.str());
     let value = format!(
         "s3cret-{} '$(touch {root}/ran)' \"`x`\" \\\né\n",
-        weir_queue::base::text::unique_name()
+        weir_queue::harness::unique_name()
     );
     let script = format!(
         "printf %s \"$APP_KEY\" > {root}/value; env > {root}/env; \

@@ -142,7 +142,7 @@ impl Lab {
 impl Drop for Lab {
     fn drop(&mut self) {
         let home = self.root.path.join("home");
-        weir_queue::base::process_table::kill_marked("HOME", home.to_str().unwrap());
-        let _ = weir_queue::base::dirs::delete(&self.root.path);
+        weir_queue::harness::kill_marked("HOME", home.to_str().unwrap());
+        let _ = weir_queue::harness::delete(&self.root.path);
     }
 }

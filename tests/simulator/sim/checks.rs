@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use fastrand::Rng;
-use weir_queue::queue::planner::{CheckId, Outcome};
+use weir_queue::planner::{CheckId, Outcome};
 
 use super::fixed::ids;
 use super::ledger::Tree;

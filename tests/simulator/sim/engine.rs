@@ -3,8 +3,8 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use weir_queue::queue::SubmissionId;
-use weir_queue::queue::planner::{
+use weir_queue::SubmissionId;
+use weir_queue::planner::{
     self, Action, CheckId, Entry, Evidence, Outcome, Plan, Record, Situation, TrialId,
 };
 

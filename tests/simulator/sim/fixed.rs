@@ -3,8 +3,8 @@
 //! They are given every cheap advantage: spare slots confirm failures while the queue moves on,
 //! useless runs are cancelled, and a tree that is known to fail is not run again.
 
-use weir_queue::queue::SubmissionId;
-use weir_queue::queue::planner::{Action, CheckId, Entry, Plan, Situation, TrialId};
+use weir_queue::SubmissionId;
+use weir_queue::planner::{Action, CheckId, Entry, Plan, Situation, TrialId};
 
 use super::ledger::{Ledger, Run};
 

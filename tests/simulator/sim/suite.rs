@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use weir_queue::queue::planner::Record;
+use weir_queue::planner::Record;
 
 use super::engine::simulate;
 use super::fixed::Policy;

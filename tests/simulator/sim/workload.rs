@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::time::Duration;
 
 use fastrand::Rng;
-use weir_queue::queue::planner::Record;
+use weir_queue::planner::Record;
 
 /// How long all checks take together.
 pub const RUN: Duration = Duration::from_secs(2);
