@@ -32,6 +32,11 @@ impl Git {
         self.call("read-tree --reset -u --no-recurse-submodules").arg(commit).run().map(drop)
     }
 
+    /// The same, for a checkout whose files are known to match its index.
+    pub fn switch_files(&self, commit: &Oid) -> Result<()> {
+        self.call("read-tree -m -u --no-recurse-submodules").arg(commit).run().map(drop)
+    }
+
     /// Deletes all that is not tracked, except what the patterns match.
     pub fn clean_except(&self, patterns: &[String]) -> Result<()> {
         self.call("clean -ffdxq")

@@ -95,13 +95,15 @@ impl Canceller {
 }
 
 impl Job {
-    /// Runs the checks, calling `progressed` as each begins, and cleans the slot once it has reported.
+    /// Runs the checks, calling `progressed` as each begins, and tidies the slot once it has reported.
     pub fn run(&self, progressed: impl Fn(), report: impl FnOnce(Result<Ending>)) {
         match Slot::take(&self.repo, self.slot) {
             Ok(slot) => {
-                report(self.run_checks(&slot, progressed));
+                let ending = self.run_checks(&slot, progressed);
+                let is_fault = ending.is_err();
+                report(ending);
                 // If this fails, the next job tries again and reports it.
-                let _ = slot.scrub(&self.target.policy.queue.cache);
+                let _ = slot.tidy(&self.target.policy.queue.cache, is_fault);
             }
             Err(error) => report(Err(error)),
         }

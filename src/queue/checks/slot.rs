@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! slots/N/tree/   the checkout        slots/N/index   what weir knows to be in it
-//! slots/N/tmp/    the run's TMPDIR    slots/N/clean   present if nothing has run since the last clean
+//! slots/N/tmp/    the run's TMPDIR
 //! ```
 
 use std::fs;
@@ -14,7 +14,7 @@ use super::shadow::Shadow;
 use super::submodules;
 use crate::base::lock::Lock;
 use crate::base::patterns::Patterns;
-use crate::base::{IoContext, Result, dirs, process, process_table, text};
+use crate::base::{Result, dirs, process, process_table, text};
 use crate::git::{Config, Git, Oid, Repo};
 
 /// Marks every process of a run, so that those that leave its process group can be found.
@@ -92,33 +92,35 @@ impl Slot {
         })
     }
 
-    /// Clears away what the last run left, so that the next need not wait for that.
-    pub fn scrub(&self, cache: &Patterns) -> Result<()> {
-        if fs::read_to_string(self.dir.join("clean"))
-            .is_ok_and(|kept| kept == cache.lines().join("\n"))
-        {
-            return Ok(());
-        }
-        if !self.dir.join("index").exists() {
-            return dirs::delete(&self.dir);
-        }
+    /// Deletes a run's temporary files. After a fault all that it left goes, in case the disk is full.
+    pub fn tidy(&self, cache: &Patterns, after_fault: bool) -> Result<()> {
         dirs::delete(&self.tmp())?;
-        dirs::delete(&self.tree().join(".git"))?;
-        self.clean(self.repo.common_dir(), Path::new(""), cache)?;
-        fs::write(self.dir.join("clean"), cache.lines().join("\n")).on("write in", &self.dir)
+        if after_fault { self.clean(self.repo.common_dir(), Path::new(""), cache) } else { Ok(()) }
     }
 
+    /// Every file is looked at before every run: a check's output names paths in the slot, so
+    /// someone may have edited them since.
     fn update(&self, contents: &Contents) -> Result<()> {
         let Contents { commit, cache, .. } = *contents;
-        self.scrub(cache)?;
-        dirs::delete(&self.dir.join("clean"))?;
+        let (top, source) = (Path::new(""), self.repo.common_dir());
+        if !self.index(top).exists() {
+            dirs::delete(&self.tree())?;
+        }
+        dirs::delete(&self.tree().join(".git"))?;
+        dirs::delete(&self.tmp())?;
         dirs::create_private(&self.tmp())?;
-        let (top, source, modules) =
-            (Path::new(""), self.repo.common_dir(), self.tree().join(".gitmodules"));
-        let had_submodules = modules.exists();
+        dirs::create_private(&self.tree())?;
+        let had_submodules = self.tree().join(".gitmodules").exists();
+        let git = self.git(source, top);
         let (tags, laid) = process::both(
             || self.repo.git().refs_under("refs/tags/"),
-            || self.lay(source, top, commit),
+            || match process::both(|| self.clean(source, top, cache), || git.touched_files()) {
+                // Git looks at the files on all cores for this, but on one to force them.
+                (Ok(()), Ok(touched)) if touched.is_empty() && !had_submodules => {
+                    git.switch_files(commit).or_else(|_| git.force_files(commit))
+                }
+                (cleaned, _) => cleaned.and_then(|()| git.force_files(commit)),
+            },
         );
         let refs = [vec![contents.target.clone()], tags?].concat();
         laid?;
@@ -148,7 +150,8 @@ impl Slot {
             let (path, source, commit) =
                 (parent.join(&submodule.path), &submodule.git_dirs[0], &submodule.commit);
             dirs::delete(&self.tree().join(&path).join(".git"))?;
-            self.lay(source, &path, commit)?;
+            dirs::create_private(&self.tree().join(&path))?;
+            self.git(source, &path).force_files(commit)?;
             self.clean(source, &path, contents.cache)?;
             let shadow = Shadow {
                 source,
@@ -180,11 +183,6 @@ impl Slot {
             b"" => self.dir.join("index"),
             submodule => self.dir.join(format!("index-{}", text::fingerprint([submodule]))),
         }
-    }
-
-    fn lay(&self, source: &Path, path: &Path, commit: &Oid) -> Result<()> {
-        dirs::create_private(&self.tree().join(path))?;
-        self.git(source, path).force_files(commit)
     }
 
     fn clean(&self, source: &Path, path: &Path, cache: &Patterns) -> Result<()> {

@@ -185,3 +185,15 @@ fn a_flood_of_output_leaves_a_bounded_log_with_its_start_and_end() {
     let kilobytes: u32 = runs(&lab)[0].split(' ').nth(1).unwrap().parse().unwrap();
     assert!(kilobytes < 60_000, "the runner took {kilobytes} kB");
 }
+
+#[test]
+fn edits_made_in_a_slot_between_runs_decide_nothing() {
+    let lab = Lab::new();
+    submit(&lab.work("earlier", "good"), "", 0);
+    await_runner_exit(&lab);
+    lab.root.sh(
+        "cd home/.cache/weir/repos/*/slots/0/tree; echo broken > base.txt; echo broken > stray.txt",
+    );
+    submit(&lab.work("fix", "good"), "", 0);
+    assert!(!lab.repo.weir("events").stdout.contains("failed"));
+}
