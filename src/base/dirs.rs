@@ -79,6 +79,13 @@ pub fn make_writable(path: &Path) {
     }
 }
 
+/// Whether the file system that holds a path has next to no room left.
+pub fn is_disk_full(path: &Path) -> bool {
+    const CRAMPED_BYTES: u64 = 1 << 20;
+    rustix::fs::statvfs(path)
+        .is_ok_and(|disk| disk.f_bavail.saturating_mul(disk.f_frsize) < CRAMPED_BYTES)
+}
+
 /// Turns "not found" into `None`.
 pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     match result {

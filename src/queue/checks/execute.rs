@@ -7,7 +7,7 @@ use super::log::{self, Log};
 use super::slot::{Contents, RUN_MARK};
 use super::{Canceller, Executor, Slot, Variables, away};
 use crate::base::group::{Ending, GRACE, Group};
-use crate::base::{Error, IoContext, Result, crash, ports, process};
+use crate::base::{Error, IoContext, Result, crash, dirs, ports, process};
 use crate::queue::policy::Check;
 
 /// How a check's command ended. A fault of the machine is an error instead.
@@ -82,7 +82,7 @@ impl Execution<'_> {
         );
         pumped.trying_to("write the check's log")?;
         Ok(match ending? {
-            Ending::Exited(status) if !status.success() && self.disk_is_full() => {
+            Ending::Exited(status) if !status.success() && dirs::is_disk_full(self.slot.dir()) => {
                 return Err(Error::operational(
                     "disk-full",
                     format!("the disk of {} is full", self.slot.dir().display()),
@@ -92,11 +92,5 @@ impl Execution<'_> {
             Ending::TimedOut => Executed::TimedOut,
             Ending::Interrupted => Executed::Cancelled,
         })
-    }
-
-    fn disk_is_full(&self) -> bool {
-        const CRAMPED_BYTES: u64 = 1 << 20;
-        rustix::fs::statvfs(self.slot.dir())
-            .is_ok_and(|disk| disk.f_bavail.saturating_mul(disk.f_frsize) < CRAMPED_BYTES)
     }
 }

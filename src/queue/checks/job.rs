@@ -7,7 +7,7 @@ use super::log::{self, Log};
 use super::slot::Contents;
 use super::{Keyed, Slot, check_id};
 use crate::base::group::Interrupter;
-use crate::base::{IoContext, Result, crash, text};
+use crate::base::{IoContext, Result, crash, dirs, text};
 use crate::git::{Config, Oid, Repo};
 use crate::queue::planner::CheckId;
 use crate::queue::store::{NewRun, RunId, RunResult, Store};
@@ -99,11 +99,9 @@ impl Job {
     pub fn run(&self, progressed: impl Fn(), report: impl FnOnce(Result<Ending>)) {
         match Slot::take(&self.repo, self.slot) {
             Ok(slot) => {
-                let ending = self.run_checks(&slot, progressed);
-                let is_fault = ending.is_err();
-                report(ending);
+                report(self.run_checks(&slot, progressed));
                 // If this fails, the next job tries again and reports it.
-                let _ = slot.tidy(&self.target.policy.queue.cache, is_fault);
+                let _ = dirs::delete(&slot.tmp());
             }
             Err(error) => report(Err(error)),
         }
@@ -166,6 +164,10 @@ impl Job {
             Ok((executed?, size))
         });
         crash::point("check-ended");
+        if executed.is_err() {
+            // If the run has filled the disk, nothing could be recorded until its files have gone.
+            let _ = slot.clear(&self.target.policy.queue.cache);
+        }
         let result = match executed {
             Ok((Executed::Exited(status), _)) if status.success() => RunResult::Passed,
             Ok((Executed::Exited(_) | Executed::TimedOut, _)) => RunResult::Failed,

@@ -92,10 +92,10 @@ impl Slot {
         })
     }
 
-    /// Deletes a run's temporary files. After a fault all that it left goes, in case the disk is full.
-    pub fn tidy(&self, cache: &Patterns, after_fault: bool) -> Result<()> {
+    /// Deletes the files that a run has added, but for the cache paths.
+    pub fn clear(&self, cache: &Patterns) -> Result<()> {
         dirs::delete(&self.tmp())?;
-        if after_fault { self.clean(self.repo.common_dir(), Path::new(""), cache) } else { Ok(()) }
+        self.clean(self.repo.common_dir(), Path::new(""), cache)
     }
 
     /// Every file is looked at before every run: a check's output names paths in the slot, so

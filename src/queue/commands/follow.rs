@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Queue;
-use crate::base::{Cleanup, Error, Exit, Recovery, Result};
+use crate::base::{Cleanup, Error, Exit, Recovery, Result, dirs};
 use crate::queue::checks::Environment;
 use crate::queue::link::{Hello, Intent};
 use crate::queue::store::{Records, Run};
@@ -94,7 +94,13 @@ impl Queue {
         deadline: Option<Instant>,
         tell: &mut dyn FnMut(Progress),
     ) -> Result<Followed> {
-        self.watch(id, deadline, tell, give_up_on)
+        self.watch(id, deadline, tell, give_up_on).map_err(|error| {
+            // On a full disk the runner dies without being able to say why.
+            let note = |cause: &str| {
+                format!("{cause}\nThe disk of {} is full.", self.store.dir().display())
+            };
+            if dirs::is_disk_full(self.store.dir()) { error.reworded(note) } else { error }
+        })
     }
 
     /// Starts the runner if need be, and says where a submission stands after its first look.

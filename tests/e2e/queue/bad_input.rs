@@ -161,7 +161,8 @@ fn a_full_or_read_only_disk_blames_nobody() {
     tree.weir("submit").code(1).says("Read-only");
     mount("remount,rw");
     assert!(!lab.repo.join(".git/weir").exists());
-    tree.weir("submit").code(1).says("full");
+    let said = tree.weir("submit").code(1).stderr;
+    assert!(said.contains("full") || said.contains("No space left"), "{said}");
     lab.root.write("home/roomy", "");
     assert_eq!(id(&submit(&tree, "", 0)), 1);
 }
