@@ -10,6 +10,9 @@ use crate::queue::{Code, Reason, Submission, SubmissionId};
 /// Faults of the machine, in a row, after which waiters are told and give up.
 pub const FAULTS_BEFORE_HOLD: u32 = 3;
 
+/// A suspect that a new runner finds overtaken by this many is tried alone.
+const OVERTAKEN_SUSPECT: i64 = 16;
+
 /// A pause before something is tried again.
 #[derive(Clone, Debug, Default)]
 pub struct Hold {
@@ -116,7 +119,11 @@ pub struct Entry {
 }
 
 impl Entry {
-    pub fn new(submission: Submission, now: Duration) -> Self {
+    /// `overtaken` counts the later submissions that are decided already.
+    pub fn new(submission: Submission, overtaken: i64, now: Duration) -> Self {
+        // Evidence dies with a runner. If runners keep dying, each would search the same old suspects anew.
+        let was_suspected =
+            submission.warning.as_ref().is_some_and(|warning| warning.code == Code::CheckFailed);
         let mut hold = Hold::default();
         if submission.faults >= FAULTS_BEFORE_HOLD {
             let earlier =
@@ -132,7 +139,7 @@ impl Entry {
             paths: None,
             guarded: Vec::new(),
             conflicts: Vec::new(),
-            isolated: false,
+            isolated: was_suspected && overtaken >= OVERTAKEN_SUSPECT,
             lacked_program: false,
             tried_without_run: None,
             hold,

@@ -82,12 +82,15 @@ impl Lane {
         for (gone, _) in self.entries.extract_if(.., |id, _| !standing.contains(id)) {
             self.evidence.forget(gone);
         }
-        for submission in undecided {
+        let newest = standing.last().map_or(0, |id| id.0);
+        for (later, submission) in (0..undecided.len() as i64).rev().zip(undecided) {
             match self.entries.get_mut(&submission.id) {
                 Some(entry) => entry.submission = submission,
                 None => {
                     self.introduce(&submission);
-                    self.entries.insert(submission.id, Entry::new(submission, shop.now()));
+                    let overtaken = newest - submission.id.0 - later;
+                    self.entries
+                        .insert(submission.id, Entry::new(submission, overtaken, shop.now()));
                 }
             }
         }
