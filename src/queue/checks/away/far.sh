@@ -103,7 +103,8 @@ weir_lay() (
 
 weir_check_out() {
     # A check may have left folders that cannot be written.
-    weir_lay "$@" 2>/dev/null || { chmod -R u+rwx "$weir_dir/tree"; weir_lay "$@"; } ||
+    weir_lay "$@" 2>/dev/null ||
+        { find "$weir_dir/tree" -type d ! -perm -700 -exec chmod u+rwx {} \; ; weir_lay "$@"; } ||
         weir_give_up "check out the candidate"
     weir_say laid
 }
