@@ -1,7 +1,7 @@
 //! Where weir keeps things outside a repository, and how it makes and deletes folders.
 
 use std::fs::{self, DirBuilder, Permissions};
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Component, Path, PathBuf};
 
@@ -86,6 +86,13 @@ pub fn is_disk_full(path: &Path) -> bool {
         .is_ok_and(|disk| disk.f_bavail.saturating_mul(disk.f_frsize) < CRAMPED_BYTES)
 }
 
+/// Reads a file's last bytes.
+pub fn read_end(mut file: &fs::File, most: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(most)))?;
+    file.take(most).read_to_end(&mut bytes).map(|_| bytes)
+}
+
 /// Turns "not found" into `None`.
 pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     match result {
@@ -98,6 +105,9 @@ pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
 
 /// Makes a path absolute and resolves the links in as much of it as exists.
 pub fn resolve(path: &Path) -> Result<PathBuf> {
+    if let Ok(existing) = path.canonicalize() {
+        return Ok(existing);
+    }
     let mut resolved = PathBuf::new();
     for component in std::path::absolute(path).on("resolve", path)?.components() {
         if component == Component::ParentDir {

@@ -8,6 +8,7 @@ mod error;
 mod exit;
 pub mod group;
 pub mod lock;
+pub mod parallel;
 pub mod patterns;
 pub mod ports;
 pub mod process;

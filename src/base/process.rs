@@ -1,14 +1,14 @@
 //! Starts other programs: traced calls, users' hooks and detached copies of weir.
 
 use std::ffi::OsStr;
-use std::io::{Read, Seek, SeekFrom, Write};
+use std::io::Write;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, ExitStatus, Output, Stdio};
 use std::time::{Duration, Instant};
 
 use super::group::{Ending, Group};
-use super::{Error, IoContext, Result, text};
+use super::{Error, IoContext, Result, dirs, text};
 
 /// The first argument with which either executable runs a background job instead of a command.
 pub const INTERNAL: &str = "--internal";
@@ -106,7 +106,7 @@ pub fn run_limited(command: &mut Command, limit: Duration) -> Result<Limited> {
     const KEPT_BYTES: u64 = 16 << 10;
     let began = Instant::now();
     // A file, unlike a pipe, cannot be held open against us by something left running.
-    let mut printed = tempfile::tempfile().trying_to("create a temporary file")?;
+    let printed = tempfile::tempfile().trying_to("create a temporary file")?;
     let sink = || printed.try_clone().trying_to("share a temporary file");
     let mut group = Group::spawn(command.stdout(sink()?).stderr(sink()?), None)?;
     let status = match group.wait(Instant::now().checked_add(limit))? {
@@ -120,12 +120,7 @@ pub fn run_limited(command: &mut Command, limit: Duration) -> Result<Limited> {
         }
     };
     trace(command, began);
-    let mut bytes = Vec::new();
-    printed
-        .metadata()
-        .and_then(|file| printed.seek(SeekFrom::Start(file.len().saturating_sub(KEPT_BYTES))))
-        .and_then(|_| printed.take(KEPT_BYTES).read_to_end(&mut bytes))
-        .trying_to("read a program's output")?;
+    let bytes = dirs::read_end(&printed, KEPT_BYTES).trying_to("read a program's output")?;
     Ok(Limited { status, output: text::plain(&bytes) })
 }
 
@@ -179,13 +174,4 @@ pub fn own_executable() -> Result<std::path::PathBuf> {
     let path = std::env::current_exe().trying_to("find weir's own executable")?;
     let bytes = path.as_os_str().as_bytes();
     Ok(text::path_of(bytes.strip_suffix(b" (deleted)").unwrap_or(bytes)).to_owned())
-}
-
-/// Runs two jobs at once.
-pub fn both<A: Send, B>(first: impl FnOnce() -> A + Send, second: impl FnOnce() -> B) -> (A, B) {
-    std::thread::scope(|scope| {
-        let first = scope.spawn(first);
-        let second = second();
-        (first.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), second)
-    })
 }

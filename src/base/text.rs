@@ -38,6 +38,11 @@ pub fn plain(output: &[u8]) -> String {
     printable(anstream::adapter::strip_str(&text).to_string().trim_end())
 }
 
+/// A file's bytes without the byte order mark that some editors write.
+pub fn without_bom(bytes: &[u8]) -> &[u8] {
+    bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)
+}
+
 /// Quotes one word for `sh`.
 pub fn quote(word: impl AsRef<OsStr>) -> String {
     let word = word.as_ref().to_string_lossy();

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::args::Global;
 use super::style::{BAD, DIM};
-use crate::base::{Error, Exit, Result, dirs, process, text};
+use crate::base::{Error, Exit, Result, dirs, parallel, text};
 use crate::driver::Place;
 use crate::git::{self, Checkout, Repo};
 use crate::queue::Queue;
@@ -114,7 +114,7 @@ impl Context {
 
     /// Finds the repository, and the worktree if the folder lies in one.
     pub fn discover(&self) -> Result<(Repo, Option<Checkout>)> {
-        let (version, found) = process::both(git::check_version, || Repo::discover(&self.dir));
+        let (version, found) = parallel::both(git::check_version, || Repo::discover(&self.dir));
         version.and(found)
     }
 

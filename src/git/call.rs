@@ -1,47 +1,41 @@
 //! Builds and runs one git command, in a known environment.
 
 use std::ffi::{OsStr, OsString};
-use std::fs::File;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
-use std::sync::Arc;
 
 use super::Oid;
 use crate::base::lock::Lock;
 use crate::base::{Error, Result, process, text};
 
 /// Where git commands run: a folder, and whatever else pins down the repository.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Git {
     dir: PathBuf,
+    git_dir: Option<PathBuf>,
     options: Vec<OsString>,
     index: Option<PathBuf>,
-    lock: Option<Arc<File>>,
+    lock: Option<Lock>,
 }
 
 impl Git {
     /// Runs git in a folder, from which it finds the repository as it would for a user.
     pub fn at(dir: impl Into<PathBuf>) -> Self {
-        Self { dir: dir.into(), options: Vec::new(), index: None, lock: None }
+        Self { dir: dir.into(), ..Self::default() }
     }
 
     /// Runs git on a repository and a work tree, with no search that could find another.
     pub fn explicit(git_dir: &Path, work_tree: &Path) -> Self {
-        let options = ["--git-dir".into(), git_dir.into(), "--work-tree".into(), work_tree.into()];
-        Self { dir: work_tree.into(), options: options.into(), index: None, lock: None }
+        let options = vec!["--work-tree".into(), work_tree.into()];
+        Self { git_dir: Some(git_dir.into()), options, ..Self::at(work_tree) }
     }
 
     /// Runs git on a repository's objects and refs alone.
     pub fn bare(git_dir: &Path) -> Self {
         // A relative remote URL or hooks folder is meant from the top of the main worktree.
         let dir = git_dir.parent().filter(|_| git_dir.ends_with(".git")).unwrap_or(git_dir);
-        Self {
-            dir: dir.into(),
-            options: vec!["--git-dir".into(), git_dir.into()],
-            index: None,
-            lock: None,
-        }
+        Self { git_dir: Some(git_dir.into()), ..Self::at(dir) }
     }
 
     /// Uses another index file than the checkout's own.
@@ -52,7 +46,7 @@ impl Git {
 
     /// Lets each call hold a lock too, so that whoever takes it next waits for a call that outlived weir.
     pub fn holding(mut self, lock: &Lock) -> Self {
-        self.lock = lock.share().ok().map(Arc::new);
+        self.lock = Some(lock.clone());
         self
     }
 
@@ -62,9 +56,20 @@ impl Git {
         self
     }
 
+    /// The folder that calls run in.
+    pub(super) fn dir(&self) -> &Path {
+        &self.dir
+    }
+
+    /// The index that calls use, if that is known without asking git.
+    pub(super) fn index_file(&self) -> Option<PathBuf> {
+        self.index.clone().or_else(|| Some(self.git_dir.as_ref()?.join("index")))
+    }
+
     /// Begins a call from a subcommand and its fixed options, separated by spaces.
     pub(super) fn call(&self, words: &'static str) -> Call {
         let mut command = process::command("git");
+        command.args(self.git_dir.iter().flat_map(|dir| ["--git-dir".as_ref(), dir.as_os_str()]));
         command.current_dir(&self.dir).args(&self.options).args(words.split(' '));
         // Messages are matched and shown in English; a look must never make an agent's commit fail on a lock.
         command.envs([("LC_ALL", "C"), ("GIT_OPTIONAL_LOCKS", "0"), ("GIT_TERMINAL_PROMPT", "0")]);
@@ -72,10 +77,7 @@ impl Git {
         if let Some(index) = &self.index {
             command.env("GIT_INDEX_FILE", index);
         }
-        if let Some(lock) = self.lock.as_ref().and_then(|lock| lock.try_clone().ok()) {
-            command.stdin(lock);
-        }
-        Call { command, words, input: None }
+        Call { command, words, input: None, lock: self.lock.clone() }
     }
 }
 
@@ -85,6 +87,7 @@ pub(super) struct Call {
     command: Command,
     words: &'static str,
     input: Option<Vec<u8>>,
+    lock: Option<Lock>,
 }
 
 impl Call {
@@ -114,12 +117,6 @@ impl Call {
         self
     }
 
-    /// Lets git keep a lock for as long as it runs, even if weir dies first.
-    pub fn holding(mut self, lock: &crate::base::lock::Lock) -> Result<Self> {
-        self.command.stdin(lock.share()?);
-        Ok(self)
-    }
-
     /// The command itself, for calls that are talked to or have a time limit.
     pub fn into_command(self) -> Command {
         self.command
@@ -127,6 +124,9 @@ impl Call {
 
     /// Runs it, whatever its exit code.
     pub fn output(&mut self) -> Result<Output> {
+        if let Some(lock) = &self.lock {
+            self.command.stdin(lock.share()?);
+        }
         process::output(&mut self.command, self.input.as_deref())
     }
 

@@ -1,13 +1,11 @@
-//! Adds worktrees, and writes out their files.
+//! Adds worktrees, and points them at their branches.
 
 use std::ffi::{OsStr, OsString};
-use std::fs::Metadata;
-use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, ExitStatus};
 
-use super::{Branch, Checkout, Git, Mode, Oid, TreeEntry};
+use super::{Branch, Checkout, Git, Oid};
 use crate::base::lock::Lock;
 use crate::base::{Error, IoContext, Result, process};
 
@@ -40,13 +38,13 @@ impl Registration<'_> {
 impl Git {
     /// Puts a worktree on record.
     pub fn add_worktree(&self, path: &Path, start: &Start, how: Registration<'_>) -> Result<()> {
-        let call = self.call("worktree add --quiet").args(how.options());
+        let call = self.clone().holding(how.lock).call("worktree add --quiet").args(how.options());
         let call = match start {
             Start::NewBranch(branch, base) => call.arg("-b").arg(branch).arg(path).arg(base),
             Start::Branch(branch) => call.arg("--").arg(path).arg(branch),
             Start::Detached(commit) => call.arg("--detach").arg(path).arg(commit),
         };
-        call.holding(how.lock)?.shielded().run().map(drop)
+        call.shielded().run().map(drop)
     }
 
     /// Whether git would make a branch of this name.
@@ -68,18 +66,6 @@ impl Git {
     /// Points `HEAD` at a commit, and touches no file.
     pub fn detach_head(&self, commit: &Oid) -> Result<()> {
         self.call("update-ref --no-deref HEAD").arg(commit).run().map(drop)
-    }
-
-    /// Makes the index and the files those of a commit, writing only the files that differ.
-    pub fn write_files(&self, commit: &Oid) -> Result<()> {
-        // No monitor has watched files that were prepared elsewhere.
-        let git = self.clone().with_config(&["core.fsmonitor=false"]);
-        git.call("read-tree --reset -u --no-recurse-submodules").arg(commit).run().map(drop)
-    }
-
-    /// Deletes every file that is not in the index.
-    pub fn delete_untracked(&self) -> Result<()> {
-        self.call("clean -ffdxq").run().map(drop)
     }
 
     /// Tells a submodule's repository where its files are.
@@ -122,38 +108,4 @@ impl ForeignCall<'_> {
         command.args(before).args(how.options()).args(after).stdin(how.lock.share()?);
         command.status().on("run", self.git)
     }
-}
-
-/// An index, in git's format 2, that says of each file that it is as its `stat` shows.
-///
-/// It spares git from reading every file of a cloned tree. The checksum is left zero, as under
-/// `index.skipHash`; git writes a real one when it next writes the index.
-pub fn encode_index<'a>(
-    files: impl ExactSizeIterator<Item = (&'a TreeEntry, Metadata)>,
-) -> Vec<u8> {
-    let mut index = [b"DIRC".as_slice(), &2u32.to_be_bytes()].concat();
-    index.extend((files.len() as u32).to_be_bytes());
-    let mut id_length = 20;
-    for (entry, stat) in files {
-        let mode = match entry.mode {
-            Mode::File => 0o100644,
-            Mode::Executable => 0o100755,
-            Mode::Link => 0o120000,
-            Mode::Submodule => 0o160000,
-        };
-        let times = [stat.ctime(), stat.ctime_nsec(), stat.mtime(), stat.mtime_nsec()];
-        let facts =
-            [stat.dev(), stat.ino(), mode, stat.uid().into(), stat.gid().into(), stat.len()];
-        let (path, start) = (entry.path.as_os_str().as_encoded_bytes(), index.len());
-        // Git keeps the low 32 bits of each.
-        index.extend(times.into_iter().flat_map(|time| (time as u32).to_be_bytes()));
-        index.extend(facts.into_iter().flat_map(|fact| (fact as u32).to_be_bytes()));
-        index.extend(hex::decode(entry.id.as_str()).unwrap_or_default());
-        index.extend((path.len().min(0xfff) as u16).to_be_bytes());
-        index.extend(path);
-        index.resize(start + (index.len() - start + 1).next_multiple_of(8), 0);
-        id_length = entry.id.as_str().len() / 2;
-    }
-    index.resize(index.len() + id_length, 0);
-    index
 }

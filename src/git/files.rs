@@ -1,11 +1,11 @@
 //! Brings a checkout's index and files to a commit.
 
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use super::call::{fields, nul_terminated};
+use super::call::nul_terminated;
 use super::{Git, Oid};
-use crate::base::{Result, text};
+use crate::base::patterns::Patterns;
+use crate::base::{Result, dirs};
 
 impl Git {
     /// Settings for a checkout of weir's own: whole, exact, and the same under any user's configuration.
@@ -27,22 +27,45 @@ impl Git {
         "lfs.fetchinclude=",
     ];
 
-    /// Makes the index and the tracked files equal a commit, writing only those that differ.
-    pub fn force_files(&self, commit: &Oid) -> Result<()> {
-        self.call("read-tree --reset -u --no-recurse-submodules").arg(commit).run().map(drop)
+    /// Makes the checkout hold exactly a commit and what `spared` covers, whatever was done to it.
+    pub fn reset_files(&self, commit: &Oid, spared: &Patterns) -> Result<()> {
+        let Some(scan) = self.scan(commit) else {
+            return self.clean_except(spared).and_then(|()| self.force_files(commit));
+        };
+        scan.nested_git_entries()
+            .filter(|path| !spared.covers(path, true))
+            .try_for_each(|path| dirs::delete(&self.dir().join(path)))?;
+        // Anything may lie in a folder that stands in a file's place.
+        let is_spared = |(path, is_dir): &(PathBuf, bool)| spared.covers(path, *is_dir);
+        if !scan.touched.is_empty() || !scan.strangers.iter().all(is_spared) {
+            self.clean_except(spared)?;
+        }
+        // Unless it is forced, git looks only at the files that it changes.
+        if scan.touched.is_empty() && self.read_tree("-m", commit).is_ok() {
+            return Ok(());
+        }
+        self.force_files(commit)
     }
 
-    /// The same, for a checkout whose files are known to match its index.
-    pub fn switch_files(&self, commit: &Oid) -> Result<()> {
-        self.call("read-tree -m -u --no-recurse-submodules").arg(commit).run().map(drop)
+    /// Makes the index and the tracked files equal a commit, writing only those that differ.
+    pub fn force_files(&self, commit: &Oid) -> Result<()> {
+        self.read_tree("--reset", commit)
+    }
+
+    fn read_tree(&self, how: &str, commit: &Oid) -> Result<()> {
+        // No monitor has watched files that were prepared elsewhere.
+        let git = self.clone().with_config(&["core.fsmonitor=false"]);
+        git.call("read-tree -u --no-recurse-submodules").arg(how).arg(commit).run().map(drop)
     }
 
     /// Deletes all that is not tracked, except what the patterns match.
-    pub fn clean_except(&self, patterns: &[String]) -> Result<()> {
-        self.call("clean -ffdxq")
-            .args(patterns.iter().map(|pattern| format!("--exclude={pattern}")))
-            .run()
-            .map(drop)
+    pub fn clean_except(&self, spared: &Patterns) -> Result<()> {
+        let excludes = spared.lines().iter().map(|pattern| format!("--exclude={pattern}"));
+        let clean = || self.call("clean -ffdxq").args(excludes.clone()).run().map(drop);
+        clean().or_else(|_| {
+            dirs::make_writable(self.dir());
+            clean()
+        })
     }
 
     /// Carries the index and files from one commit to another as a fast-forward does: local edits
@@ -60,13 +83,6 @@ impl Git {
             self.call("update-index -q --refresh").shielded().output()?;
             carry()
         })
-    }
-
-    /// The paths that the index has.
-    pub fn indexed_paths(&self) -> Result<HashSet<PathBuf>> {
-        Ok(fields(&self.call("ls-files -z").run()?)
-            .map(|path| text::path_of(path).to_owned())
-            .collect())
     }
 
     /// The id that a file of the checkout would have as a blob.

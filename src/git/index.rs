@@ -7,8 +7,10 @@ use std::path::{Path, PathBuf};
 use bstr::ByteSlice;
 
 use super::call::{fields, nul_terminated};
+use super::index_file::PlainIndex;
 use super::names::unexpected;
-use super::{Git, Mode, Oid, Status, TreeEntry};
+use super::scan::Scan;
+use super::{Git, Mode, Oid, StatusEntry, TreeEntry};
 use crate::base::{IoContext, Result, text};
 
 /// Settings under which git believes no cache, and every part of a file's `stat`.
@@ -67,6 +69,16 @@ impl Git {
     /// Reads the index.
     pub fn index(&self) -> Result<Index> {
         self.clone().with_config(&DISTRUST).call("ls-files -v -s -z").run().map(Index)
+    }
+
+    /// The index, if it is plain, without a git call. `sample` is any id of the repository.
+    pub fn plain_index(&self, sample: &Oid) -> Option<PlainIndex> {
+        PlainIndex::read(&self.index_file()?, sample)
+    }
+
+    /// Compares the files with the index, if that is plain.
+    pub(super) fn scan(&self, sample: &Oid) -> Option<Scan> {
+        self.plain_index(sample).map(|index| Scan::of(&index, self.dir()))
     }
 
     /// The tracked files that may differ from the index, going by their `stat`.
@@ -166,7 +178,8 @@ impl Git {
         let git = self.clone().with_config(&DISTRUST).with_config(&["core.untrackedCache=false"]);
         let call = git.call("status --porcelain -z --no-renames --untracked-files=normal");
         let listing = call.args(["--ignored=matching", "--ignore-submodules=all"]).run()?;
-        let ignored = Status::parse(&listing)?.0.into_iter().filter(|entry| &entry.code == b"!!");
+        let ignored =
+            StatusEntry::parse_all(&listing)?.into_iter().filter(|entry| &entry.code == b"!!");
         Ok(ignored.map(|entry| entry.path.components().collect()).collect())
     }
 

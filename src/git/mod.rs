@@ -1,10 +1,15 @@
 //! Typed calls to the git executable. No other module spawns git.
 
+#[cfg(test)]
+mod agreement_tests;
 mod call;
 mod checkouts;
+mod commit;
 mod config;
 mod files;
 mod index;
+mod index_file;
+mod levels;
 mod names;
 mod network;
 mod objects;
@@ -13,18 +18,24 @@ mod parser_tests;
 mod reach;
 mod refs;
 mod repo;
+mod scan;
+mod scribe;
 mod status;
+mod talk;
 mod trees;
 mod worktrees;
 
 pub use call::Git;
-pub use checkouts::{ForeignCall, Registration, Start, encode_index};
+pub use checkouts::{ForeignCall, Registration, Start};
+pub use commit::{Commit, Person};
 pub use config::{Config, check_version};
 pub use index::IndexEntry;
+pub use index_file::encode_index;
 pub use names::{Branch, Oid};
-pub use objects::{Commit, Objects, Person};
+pub use objects::Objects;
 pub use refs::RefEdit;
 pub use repo::{Checkout, Repo};
-pub use status::{Status, StatusEntry, Untracked};
+pub use scribe::Scribe;
+pub use status::{StatusEntry, Untracked};
 pub use trees::{Change, Merge, Mode, TreeEntry};
 pub use worktrees::Worktree;

@@ -20,7 +20,7 @@ pub struct Oid(String);
 impl Oid {
     /// Git's name for the hash function that made it.
     pub fn format(&self) -> &'static str {
-        if self.as_str().len() == 40 { "sha1" } else { "sha256" }
+        if self.byte_length() == 20 { "sha1" } else { "sha256" }
     }
 
     /// Reads an id as git prints it.
@@ -31,6 +31,35 @@ impl Oid {
             }
             other => Err(unexpected("an object id", other)),
         }
+    }
+
+    /// The id that a tree or an index holds as these bytes.
+    pub(super) fn from_bytes(bytes: &[u8]) -> Self {
+        Self(hex::encode(bytes))
+    }
+
+    pub(super) fn to_bytes(&self) -> Vec<u8> {
+        hex::decode(&self.0).unwrap_or_default()
+    }
+
+    pub(super) fn byte_length(&self) -> usize {
+        self.0.len() / 2
+    }
+
+    /// The id of an empty file, under the same hash function.
+    pub(super) fn empty_blob(&self) -> Self {
+        Self(String::from(match self.format() {
+            "sha1" => "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391",
+            _ => "473a0f4c3be8a93681a267e3b1e9a7dcda1185436fe141f7749120a303721813",
+        }))
+    }
+
+    /// The id of an empty tree, which git knows without storing it.
+    pub(super) fn empty_tree(&self) -> Self {
+        Self(String::from(match self.format() {
+            "sha1" => "4b825dc642cb6eb9a060e54bf8d69288fbee4904",
+            _ => "6ef19b41225c5369f1c104d45d8d85efa9b057b53b14b4b9b939dd74decc5321",
+        }))
     }
 
     /// The id in hex.

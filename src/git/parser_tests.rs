@@ -2,7 +2,7 @@
 
 use proptest::prelude::*;
 
-use super::{Branch, Commit, Config, Mode, Oid, Status, trees, worktrees};
+use super::{Branch, Commit, Config, Mode, Oid, StatusEntry, trees, worktrees};
 use crate::base::text::path_of;
 
 const ID: &str = "0123456789abcdef0123456789abcdef01234567";
@@ -23,7 +23,7 @@ proptest! {
     fn any_path_comes_through(names in prop::collection::vec(name(), 0..4)) {
         let paths: Vec<_> = names.iter().map(|name| path_of(name).as_os_str()).collect();
 
-        let status = Status::parse(&listing(&names, "?? ")).unwrap().0;
+        let status = StatusEntry::parse_all(&listing(&names, "?? ")).unwrap();
         prop_assert_eq!(&status.iter().map(|entry| entry.path.as_os_str()).collect::<Vec<_>>(), &paths);
 
         let tree = trees::parse_tree(&listing(&names, &format!("100755 blob {ID}\t"))).unwrap();
@@ -63,7 +63,7 @@ proptest! {
     #[test]
     fn garbage_is_an_error(garbage in name()) {
         let garbage = [b"!!!", &garbage[..]].concat();
-        prop_assert!(Status::parse(&garbage).is_err() && Commit::parse(&garbage).is_err() && Oid::parse(&garbage).is_err());
+        prop_assert!(StatusEntry::parse_all(&garbage).is_err() && Commit::parse(&garbage).is_err() && Oid::parse(&garbage).is_err());
         prop_assert!(trees::parse_tree(&garbage).is_err() && trees::parse_diff(&garbage).is_err());
     }
 }

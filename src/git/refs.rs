@@ -1,5 +1,6 @@
 //! Reads and moves refs, and asks about history.
 
+use std::collections::HashMap;
 use std::ffi::{OsStr, OsString};
 use std::io::{BufReader, Write};
 use std::process::{Child, Stdio};
@@ -112,10 +113,11 @@ impl Git {
             || self.call("merge-base --is-ancestor").args([ancestor, descendant]).ask()?.is_some())
     }
 
-    /// The commits that `head` has and `base` lacks, newest first, each with its parents.
-    pub fn history_beyond(&self, head: &Oid, base: &Oid) -> Result<Vec<(Oid, Vec<Oid>)>> {
-        let listing =
-            self.call("rev-list --parents").arg(head).arg("--not").arg(base).arg("--").run()?;
+    /// The commits that any of `heads` has and `base` lacks, each with its parents.
+    pub fn history_beyond(&self, heads: &[&Oid], base: &Oid) -> Result<HashMap<Oid, Vec<Oid>>> {
+        let input: String =
+            heads.iter().map(|head| format!("{head}\n")).chain([format!("^{base}\n")]).collect();
+        let listing = self.call("rev-list --parents --stdin --").input(input).run()?;
         let parse = |line: &[u8]| {
             let (commit, parents) = line.split_once_str(" ").unwrap_or((line, b""));
             Ok((Oid::parse(commit)?, parents.fields().map(Oid::parse).collect::<Result<_>>()?))

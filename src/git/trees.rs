@@ -1,4 +1,4 @@
-//! Lists, compares and merges trees.
+//! Has git list and merge trees.
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -24,14 +24,28 @@ pub enum Mode {
 }
 
 impl Mode {
-    fn parse(octal: &[u8]) -> Option<Self> {
-        match octal {
-            b"000000" => None,
-            b"100755" => Some(Self::Executable),
-            b"120000" => Some(Self::Link),
-            b"160000" => Some(Self::Submodule),
-            _ => Some(Self::File),
+    /// The kind that git takes these bits of a file's mode for; `None` for a folder, or for nothing.
+    pub(super) fn from_bits(bits: u32) -> Option<Self> {
+        match bits & 0o170000 {
+            0o100000 if bits & 0o100 == 0 => Some(Self::File),
+            0o100000 => Some(Self::Executable),
+            0o120000 => Some(Self::Link),
+            0o160000 => Some(Self::Submodule),
+            _ => None,
         }
+    }
+
+    pub(super) fn bits(self) -> u32 {
+        match self {
+            Self::File => 0o100644,
+            Self::Executable => 0o100755,
+            Self::Link => 0o120000,
+            Self::Submodule => 0o160000,
+        }
+    }
+
+    pub(super) fn parse(octal: &[u8]) -> Option<Self> {
+        Self::from_bits(u32::from_str_radix(octal.to_str().ok()?, 8).ok()?)
     }
 }
 
@@ -74,17 +88,6 @@ impl Git {
         parse_tree(&self.call("ls-tree -r -z --full-tree").arg(tree).run()?)
     }
 
-    /// The paths that differ between two commits or trees; a rename is a deletion and an addition.
-    pub fn diff(&self, old: &Oid, new: &Oid) -> Result<Vec<Change>> {
-        parse_diff(
-            &self
-                .call("diff-tree -r -z --no-renames --ignore-submodules=none")
-                .args([old, new])
-                .arg("--")
-                .run()?,
-        )
-    }
-
     /// The paths that each head's commits beyond `base` change. A commit that several have counts for one.
     pub fn paths_beyond<'a>(
         &self,
@@ -112,17 +115,9 @@ impl Git {
 
     /// The `.gitattributes` files of a commit, as additions to an empty tree.
     pub fn attribute_files(&self, commit: &Oid) -> Result<Vec<Change>> {
-        // `ls-tree` takes no wildcards. Git knows the empty tree without storing it.
-        let empty = match commit.as_str().len() {
-            40 => "4b825dc642cb6eb9a060e54bf8d69288fbee4904",
-            _ => "6ef19b41225c5369f1c104d45d8d85efa9b057b53b14b4b9b939dd74decc5321",
-        };
-        parse_diff(
-            &self
-                .call("diff-tree -r -z")
-                .args([empty, commit.as_str(), "--", ":(glob)**/.gitattributes"])
-                .run()?,
-        )
+        // `ls-tree` takes no wildcards.
+        let call = self.call("diff-tree -r -z").args([&commit.empty_tree(), commit]);
+        parse_diff(&call.args(["--", ":(glob)**/.gitattributes"]).run()?)
     }
 
     /// Merges two commits without touching any checkout. Attributes come from this work tree.

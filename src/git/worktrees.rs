@@ -41,12 +41,17 @@ impl Repo {
         found.filter(|found| self.is_main(found))
     }
 
+    /// The git folder of each worktree, the repository's own first.
+    pub fn admin_dirs(&self) -> Vec<PathBuf> {
+        let linked = fs::read_dir(self.common_dir().join("worktrees")).into_iter().flatten();
+        let own = self.common_dir().to_owned();
+        std::iter::once(own).chain(linked.flatten().map(|admin| admin.path())).collect()
+    }
+
     /// Every linked worktree on record, by path, whether or not its folder is there. It takes no git call.
     pub fn linked(&self) -> Vec<Checkout> {
-        let admins =
-            fs::read_dir(self.common_dir().join("worktrees")).into_iter().flatten().flatten();
-        let mut linked: Vec<_> =
-            admins.filter_map(|admin| Checkout::registered(admin.path())).collect();
+        let admins = self.admin_dirs().into_iter().skip(1);
+        let mut linked: Vec<_> = admins.filter_map(Checkout::registered).collect();
         linked.sort_by(|one, other| one.path.cmp(&other.path));
         linked
     }

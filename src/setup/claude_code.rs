@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
-use crate::base::{Error, Result, dirs};
+use crate::base::{Error, Result, dirs, text};
 use crate::driver::worktree_tool;
 use crate::git::{Branch, Checkout, Repo};
 use crate::worktree::{Force, OnBranch, Request, Site, Warmth};
@@ -26,7 +26,7 @@ pub fn with_hooks(old: &[u8]) -> Result<Vec<u8>> {
     let invalid = |cause: &dyn std::fmt::Display| {
         Error::refused("settings-invalid", format!("{FILE} was left as it is: {cause}"))
     };
-    let before: Map<_, _> = match old.strip_prefix("\u{feff}".as_bytes()).unwrap_or(old) {
+    let before: Map<_, _> = match text::without_bom(old) {
         blank if blank.trim_ascii().is_empty() => Map::new(),
         bytes => serde_json::from_slice(bytes).map_err(|cause| invalid(&cause))?,
     };

@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::base::signals::Catching;
-use crate::base::{Error, Exit, IoContext, Result, dirs, process, process_table, text};
+use crate::base::{Error, Exit, IoContext, Result, dirs, parallel, process, process_table, text};
 
 /// A shop whose prices must be numbers, and five worktrees that each change one.
 const SHOP: &str = r#"
@@ -150,10 +150,7 @@ impl Stage {
             let start =
                 |&(folder, script, exit)| scope.spawn(move || self.call(folder, script, exit));
             let running: Vec<_> = calls.iter().map(start).collect();
-            let ended = running.into_iter().map(|call| call.join());
-            ended
-                .map(|call| call.unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-                .collect::<Result<_>>()
+            running.into_iter().map(parallel::join).collect::<Result<_>>()
         })?;
         Ok(Scene { story, calls })
     }

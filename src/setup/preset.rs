@@ -7,8 +7,8 @@ use std::path::Path;
 use bstr::ByteSlice;
 use serde::Deserialize;
 
-use crate::base::Result;
 use crate::base::profiles::Profile;
+use crate::base::{Result, text};
 
 /// What decides how any project is checked elsewhere.
 const CI_FILES: [&str; 2] = ["/.github/workflows/", "/.gitlab-ci.yml"];
@@ -50,11 +50,9 @@ impl Profile for Preset {
 impl Preset {
     /// One preset for each kind of project that a folder holds.
     pub fn detect(top: &Path) -> Result<Vec<Self>> {
-        let holds = |(file, text): (&String, &String)| {
-            fs::read(top.join(file)).is_ok_and(|bytes| {
-                let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
-                [b"\n", bytes].concat().contains_str(text)
-            })
+        let holds = |(file, words): (&String, &String)| {
+            fs::read(top.join(file))
+                .is_ok_and(|bytes| [b"\n", text::without_bom(&bytes)].concat().contains_str(words))
         };
         let any_seen = |signs: &[Sign]| signs.iter().any(|sign| sign.iter().all(holds));
         let mut found: Vec<_> =

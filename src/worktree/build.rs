@@ -168,8 +168,7 @@ impl Tool<'_> {
     pub(super) fn roll_back_creation(&self, claim: &Claim, creation: &Creation) -> Result<()> {
         // A git that has outlived weir still holds this lock.
         let registry = self.lock_registry()?;
-        let admins = files::children(&self.repo.common_dir().join("worktrees"))?;
-        let admin = admins.iter().map(fs::DirEntry::path).find(|it| is_locked_for(it, creation));
+        let admin = self.repo.admin_dirs().into_iter().find(|it| is_locked_for(it, creation));
         if let Some(place) = admin.map(|git_dir| Checkout { path: claim.path.clone(), git_dir }) {
             if is_present(&place) {
                 drop(registry);

@@ -9,7 +9,7 @@ use std::time::SystemTime;
 use super::files;
 use super::recipe::Recipe;
 use super::store::{Label, Stock};
-use crate::base::{Error, IoContext, Result, process};
+use crate::base::{Error, IoContext, Result, parallel};
 use crate::git::{self, Checkout, Git, Mode, TreeEntry};
 
 impl Stock {
@@ -98,7 +98,7 @@ fn clone_files<'a>(
         part.iter().map(clone).collect()
     };
     let (first, second) = entries.split_at(entries.len() / 2);
-    let (first, second) = process::both(|| clone_all(first), || clone_all(second));
+    let (first, second) = parallel::both(|| clone_all(first), || clone_all(second));
     Ok([first?, second?].concat())
 }
 

@@ -16,6 +16,7 @@ use super::recipe::Recipe;
 use super::store::{Label, Store};
 use super::tool::records;
 use super::{Tool, files, jobs};
+use crate::base::patterns::Patterns;
 use crate::base::settings::Cow;
 use crate::base::{Error, IoContext, Result, crash, dirs};
 use crate::git::{Checkout, Config, Oid, Repo};
@@ -87,14 +88,14 @@ impl Tool<'_> {
             Err(error) => {
                 (self.narrate)(&format!("warning: {error}; making a plain checkout"));
                 dirs::delete(&place.git_dir.join("index"))?;
-                git.delete_untracked()?;
+                git.clean_except(&Patterns::default())?;
             }
         }
         crash::point("create-drawn");
-        if filled.method == Method::Spare {
-            git.delete_untracked()?;
+        match filled.method {
+            Method::Spare => git.reset_files(head, &Patterns::default())?,
+            Method::Clone | Method::Checkout => git.force_files(head)?,
         }
-        git.write_files(head)?;
         let large = place.git_dir.join("index").metadata().is_ok_and(|it| it.len() > WORTH_A_SPARE);
         let wanted = config.get("weir.spare").map_or(large, |_| config.is_true("weir.spare"));
         Ok(Filled { restock: store.filter(|_| wanted), ..filled })
@@ -180,7 +181,7 @@ pub fn prepare_spare(repo: &Repo, args: &[OsString]) -> Result<()> {
             };
             born = label.born;
         }
-        spare.git().write_files(&commit)?;
+        spare.git().force_files(&commit)?;
         // Git distrusts files from the second in which their index was written.
         std::thread::sleep(Duration::from_secs(1));
         spare.git().refresh_index()?;

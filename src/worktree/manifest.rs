@@ -162,7 +162,7 @@ impl Manifest {
         let Some(bytes) = dirs::if_present(fs::read(&file)).on("read", &file)? else {
             return Ok(Document { version: VERSION, worktrees: Vec::new(), other: Map::new() });
         };
-        let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
+        let json = text::without_bom(&bytes);
         let damaged = |cause| {
             let advice = "Mend it, or move it away; `weir worktree gc` then lists the worktrees.";
             let message = format!("{} is damaged: {cause}\n{advice}", file.display());

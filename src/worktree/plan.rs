@@ -6,7 +6,7 @@ use super::Tool;
 use super::files;
 use super::safety::{Contents, refusal};
 use super::tool::is_present;
-use crate::base::{Error, Result, process, process_table, text};
+use crate::base::{Error, Result, parallel, process_table, text};
 use crate::git::{Branch, Checkout, Git, Oid, Repo};
 
 /// The file in an admin folder that names the branch which weir made for the worktree.
@@ -83,7 +83,7 @@ impl Tool<'_> {
         }
         let (repo, settings) = (&self.repo, &self.settings);
         let own = self.own_branch(place, grounds);
-        let (contents, history) = process::both(
+        let (contents, history) = parallel::both(
             || if present { Contents::of(place, &settings.cache) } else { Ok(Contents::default()) },
             || History::of(repo, place, grounds, settings.target.as_ref(), own),
         );
@@ -177,16 +177,10 @@ impl History {
 
 /// Whether another worktree has the branch checked out too.
 fn is_shared(repo: &Repo, place: &Checkout, branch: &Branch) -> bool {
-    let main = Checkout { path: repo.common_dir().into(), git_dir: repo.common_dir().into() };
-    for other in
-        repo.linked().into_iter().chain([main]).filter(|other| other.git_dir != place.git_dir)
-    {
-        // One that cannot be read is being removed at this moment.
-        if other.branch().is_ok_and(|theirs| theirs.as_ref() == Some(branch)) {
-            return true;
-        }
-    }
-    false
+    let others = repo.admin_dirs().into_iter().filter(|other| *other != place.git_dir);
+    // One that cannot be read is being removed at this moment.
+    let mut branches = others.map(|git_dir| Checkout { path: git_dir.clone(), git_dir }.branch());
+    branches.any(|theirs| theirs.is_ok_and(|theirs| theirs.as_ref() == Some(branch)))
 }
 
 /// Refuses if any process, weir's caller included, works in the folder.

@@ -176,7 +176,7 @@ fn refill(
         (None, None) => {}
     }
     match &kept.record.head {
-        Some(head) if !place.git_dir.join("index").exists() => git.write_files(head)?,
+        Some(head) if !place.git_dir.join("index").exists() => git.force_files(head)?,
         _ => git.check_out_index()?,
     }
     for deleted in kept.record.deleted.iter().flatten() {

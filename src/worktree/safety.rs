@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use super::files;
 use super::ignored::{self, Survey, Surveyor};
 use crate::base::patterns::Patterns;
-use crate::base::{Error, Result, process, text};
+use crate::base::{Error, Result, text};
 use crate::git::{Checkout, Git, IndexEntry, Untracked};
 
 /// What a worktree's files hold beyond its commit. Paths are relative to its top.
@@ -29,12 +29,13 @@ pub struct Contents {
 impl Contents {
     /// Looks, without changing anything.
     pub fn of(place: &Checkout, cache: &Patterns) -> Result<Self> {
-        let (status, rest) =
-            process::both(|| place.git().status(Untracked::Everything), || Self::unlisted(place));
-        let (status, mut contents) = (status?, rest?);
+        let status = place.status(Untracked::Everything)?;
+        let mut contents = if status.is_whole { Self::default() } else { Self::hidden(place)? };
+        contents.operation = place.operation()?;
+        contents.find_work_in_shelved_submodules(place)?;
         let mut surveyor = Surveyor::new(&place.path, cache);
         surveyor.found = std::mem::take(&mut contents.survey);
-        for entry in status.0 {
+        for entry in status.entries {
             match &entry.code {
                 b"!!" => surveyor.ignored(entry.path.components().as_path())?,
                 _ if contents.submodule_work.contains(&entry.path) => {}
@@ -50,7 +51,7 @@ impl Contents {
     }
 
     /// Finds what `git status` does not list.
-    fn unlisted(place: &Checkout) -> Result<Self> {
+    fn hidden(place: &Checkout) -> Result<Self> {
         let index = place.git().index()?;
         let entries = index.entries()?;
         let nested = repositories_among_tracked(&place.path, &entries);
@@ -60,11 +61,9 @@ impl Contents {
         hidden.retain(|entry| files::exists(&place.path.join(entry.path)));
         let mut contents = Self {
             uncommitted: place.git().edited_among(&hidden)?,
-            operation: place.operation()?,
             survey: Survey { repositories: nested, ..Survey::default() },
             ..Self::default()
         };
-        let mut seen = Vec::new();
         for path in submodules.iter().map(|entry| entry.path) {
             if let Some(submodule) = Checkout::open(&place.path.join(path))? {
                 contents.submodules.push(path.to_owned());
@@ -76,20 +75,25 @@ impl Contents {
                 if inner.is_only_copy(&submodule)? {
                     contents.submodule_work.push(path.to_owned());
                 }
-                seen.push(submodule.git_dir);
-            }
-        }
-        // A submodule that is no longer checked out leaves its commits in the admin folder.
-        let modules = place.git_dir.join("modules");
-        for name in ignored::repositories_in(&modules, Path::new(""))? {
-            let git_dir = modules.join(&name);
-            if !seen.contains(&git_dir)
-                && Git::explicit(&git_dir, &git_dir).has_unpushed_commits()?
-            {
-                contents.submodule_work.push(name);
             }
         }
         Ok(contents)
+    }
+
+    /// A submodule that is no longer checked out leaves its commits in the admin folder.
+    fn find_work_in_shelved_submodules(&mut self, place: &Checkout) -> Result<()> {
+        let open = |path: &PathBuf| Checkout::open(&place.path.join(path)).ok().flatten();
+        let in_use: Vec<_> = self.submodules.iter().filter_map(open).map(|it| it.git_dir).collect();
+        let modules = place.git_dir.join("modules");
+        for name in ignored::repositories_in(&modules, Path::new(""))? {
+            let git_dir = modules.join(&name);
+            if !in_use.contains(&git_dir)
+                && Git::explicit(&git_dir, &git_dir).has_unpushed_commits()?
+            {
+                self.submodule_work.push(name);
+            }
+        }
+        Ok(())
     }
 
     /// Refuses if another repository lies within. Nothing overrides this: someone may be in it.

@@ -177,7 +177,7 @@ impl Stock {
         let git = self.git_for(git_dir);
         let born = self.label().map_or_else(|| self.found(&git, recipe), |label| Ok(label.born))?;
         self.set_label(None)?;
-        git.write_files(&recipe.commit)?;
+        git.force_files(&recipe.commit)?;
         let label = Label {
             key: recipe.key.clone(),
             commit: recipe.commit.clone(),

@@ -1,10 +1,9 @@
 //! What the board shows, and which submission is selected.
 
 use std::fs::File;
-use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
-use crate::base::{Result, text};
+use crate::base::{Result, dirs, text};
 use crate::queue::store::{CheckHistory, Run};
 use crate::queue::{Overview, Queue, Submission, SubmissionId};
 
@@ -72,8 +71,6 @@ impl Board {
 }
 
 fn end_of(log: &Path) -> std::io::Result<String> {
-    let (mut file, mut bytes) = (File::open(log)?, Vec::new());
-    file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(LOG_BYTES)))?;
-    file.take(LOG_BYTES).read_to_end(&mut bytes)?;
+    let bytes = dirs::read_end(&File::open(log)?, LOG_BYTES)?;
     Ok(text::plain(&bytes).replace('\t', "    "))
 }

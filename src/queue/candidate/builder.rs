@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use super::merger::Merger;
 use super::{Lineage, message};
-use crate::base::Result;
-use crate::git::{Commit, Config, Git, Merge, Objects, Oid, Person, Repo};
+use crate::base::{Result, dirs};
+use crate::git::{Commit, Config, Git, Merge, Objects, Oid, Person, Repo, Scribe};
 use crate::queue::policy::Strategy;
 use crate::queue::{Offer, Target};
 
@@ -21,6 +21,8 @@ pub struct Work<'a> {
     pub lineage: &'a Lineage,
     /// Ancestors whose changes the candidate has, though perhaps as other commits.
     pub bases: &'a [Oid],
+    /// Its merge base with the candidate, if that is known for certain.
+    pub fork: Option<&'a Oid>,
 }
 
 /// What came of adding a head.
@@ -37,7 +39,9 @@ pub enum Built {
 pub struct Builder {
     git: Git,
     objects: Arc<Objects>,
+    scribe: Scribe,
     merger: Merger,
+    scratch: PathBuf,
 }
 
 /// One call of [`Builder::add`].
@@ -51,7 +55,9 @@ struct Addition<'a> {
 impl Builder {
     /// A builder that uses `scratch` for its merges, and deletes it when dropped.
     pub fn new(repo: &Repo, objects: Arc<Objects>, scratch: PathBuf) -> Self {
-        Self { git: repo.git(), objects, merger: Merger::new(repo, scratch) }
+        let (scribe, merger) =
+            (Scribe::new(repo, &scratch), Merger::new(repo, scratch.join("merge")));
+        Self { git: repo.git(), objects, scribe, merger, scratch }
     }
 
     /// Adds `work` to `onto`, which is the target's tip or a candidate built on it.
@@ -71,6 +77,12 @@ impl Builder {
             Strategy::Squash => addition.squash(onto, &addition.own_commits(onto)?),
             Strategy::Rebase => addition.rebase(onto),
         }
+    }
+}
+
+impl Drop for Builder {
+    fn drop(&mut self) {
+        let _ = dirs::delete(&self.scratch);
     }
 }
 
@@ -132,8 +144,14 @@ impl Addition<'_> {
         for (id, commit) in commits {
             let [parent] = &commit.parents[..] else { continue };
             let parent_tree = self.commit(parent)?.tree;
-            let ours = self.stand_in(&last_tree, vec![parent.clone()])?;
-            let tree = match self.three_way(&ours, id)? {
+            let merged = match self.splice(&parent_tree, &last_tree, &commit.tree)? {
+                Some(tree) => Merge::Clean(tree),
+                None => {
+                    let ours = self.stand_in(&last_tree, vec![parent.clone()])?;
+                    self.three_way(&ours, id)?
+                }
+            };
+            let tree = match merged {
                 Merge::Clean(tree) => tree,
                 conflict => return Ok(Self::conflict(conflict)),
             };
@@ -153,7 +171,7 @@ impl Addition<'_> {
     fn with_merged_tree(
         &mut self,
         onto: &Oid,
-        commit: impl FnOnce(&Self, Oid) -> Result<Oid>,
+        commit: impl FnOnce(&mut Self, Oid) -> Result<Oid>,
     ) -> Result<Built> {
         match self.merged_tree(onto)? {
             Merge::Clean(tree) => commit(self, tree).map(Built::Commit),
@@ -166,16 +184,28 @@ impl Addition<'_> {
         if lineage.descends_from(onto) {
             return Ok(Merge::Clean(self.commit(&offer.head)?.tree));
         }
+        let tree = |commit| self.commit(commit).map(|commit| commit.tree);
+        if let Some(fork) = self.fork()
+            && let Some(tree) = self.splice(&tree(fork)?, &tree(onto)?, &tree(&offer.head)?)?
+        {
+            return Ok(Merge::Clean(tree));
+        }
         if bases.is_empty() {
             return self.three_way(onto, &offer.head);
         }
         // With the bases as extra parents git takes them for the merge base. Otherwise a line that a
         // squashed ancestor added, and this head deleted, would come back.
-        let ours = self.stand_in(
-            &self.commit(onto)?.tree,
-            std::iter::once(onto).chain(bases).cloned().collect(),
-        )?;
+        let parents = std::iter::once(onto).chain(bases).cloned().collect();
+        let ours = self.stand_in(&tree(onto)?, parents)?;
         self.three_way(&ours, &offer.head)
+    }
+
+    fn fork(&self) -> Option<&Oid> {
+        self.work.fork.filter(|_| self.work.bases.is_empty())
+    }
+
+    fn splice(&self, base: &Oid, ours: &Oid, theirs: &Oid) -> Result<Option<Oid>> {
+        self.builder.objects.splice(&self.builder.scribe, Some(base), ours, theirs)
     }
 
     fn conflict(merge: Merge) -> Built {
@@ -194,10 +224,12 @@ impl Addition<'_> {
 
     /// The commits that the head brings, parents first.
     fn own_commits(&self, onto: &Oid) -> Result<Vec<(Oid, Commit)>> {
-        let ids = self
-            .builder
-            .git
-            .commits_beyond(&self.work.offer.head, std::iter::once(onto).chain(self.work.bases))?;
+        let (Builder { git, objects, .. }, head) = (&*self.builder, &self.work.offer.head);
+        if let Some(line) = self.fork().and_then(|fork| objects.line_above(fork, head, usize::MAX))
+        {
+            return Ok(line);
+        }
+        let ids = git.commits_beyond(head, std::iter::once(onto).chain(self.work.bases))?;
         ids.into_iter().map(|id| self.commit(&id).map(|commit| (id, commit))).collect()
     }
 
@@ -205,12 +237,15 @@ impl Addition<'_> {
         self.builder.objects.commit(id)
     }
 
-    fn write(&self, commit: &Commit) -> Result<Oid> {
-        self.builder.git.write_commit(commit, self.config.is_true("commit.gpgsign"))
+    fn write(&mut self, commit: &Commit) -> Result<Oid> {
+        match self.config.is_true("commit.gpgsign") {
+            true => self.builder.git.write_commit(commit, true),
+            false => self.builder.scribe.commit(commit, self.config),
+        }
     }
 
     /// A commit that exists only to steer a merge base, for which git 2.39 has no option.
-    fn stand_in(&self, tree: &Oid, parents: Vec<Oid>) -> Result<Oid> {
+    fn stand_in(&mut self, tree: &Oid, parents: Vec<Oid>) -> Result<Oid> {
         let author = Person { name: "weir".into(), email: "weir".into(), date: None };
         let commit = Commit {
             tree: tree.clone(),
@@ -219,6 +254,6 @@ impl Addition<'_> {
             encoding: None,
             message: "stand-in\n".into(),
         };
-        self.builder.git.write_commit(&commit, false)
+        self.builder.scribe.commit(&commit, self.config)
     }
 }

@@ -1,6 +1,6 @@
 //! What a head has that its target lacks.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::Work;
 use crate::base::Result;
@@ -20,14 +20,38 @@ pub struct Lineage {
 impl Lineage {
     /// Reads the history of `head` beyond `tip`.
     pub fn read(git: &Git, objects: &Objects, head: &Oid, tip: &Oid) -> Result<Self> {
-        let history =
-            just_ahead(objects, head, tip).map_or_else(|| git.history_beyond(head, tip), Ok)?;
-        let mut lineage = Self::default();
-        for (commit, parents) in history {
-            lineage.commits.insert(commit);
-            lineage.parents.extend(parents);
+        // A head that stands a few plain commits ahead of the tip takes no new process.
+        const FEW: usize = 4;
+        let history = match objects.line_above(tip, head, FEW) {
+            Some(line) => line.into_iter().map(|(id, commit)| (id, commit.parents)).collect(),
+            None => git.history_beyond(&[head], tip)?,
+        };
+        Ok(Self::within(&history, head))
+    }
+
+    /// Reads the histories of several heads, in one git call.
+    pub fn read_all(git: &Git, heads: &[&Oid], tip: &Oid) -> Result<Vec<Self>> {
+        let history = git.history_beyond(heads, tip)?;
+        Ok(heads.iter().map(|head| Self::within(&history, head)).collect())
+    }
+
+    fn within(history: &HashMap<Oid, Vec<Oid>>, head: &Oid) -> Self {
+        let (mut lineage, mut due) = (Self::default(), vec![head]);
+        while let Some(commit) = due.pop() {
+            if let Some(parents) = history.get(commit)
+                && lineage.commits.insert(commit.clone())
+            {
+                lineage.parents.extend(parents.iter().cloned());
+                due.extend(parents);
+            }
         }
-        Ok(lineage)
+        lineage
+    }
+
+    /// The commit at which the head left the target, unless it has merged the target since.
+    pub fn fork(&self) -> Option<&Oid> {
+        let mut forks = self.parents.difference(&self.commits);
+        forks.next().filter(|_| forks.next().is_none())
     }
 
     /// Whether the head descends from `commit`, which must be that tip or descend from it.
@@ -49,18 +73,6 @@ impl Lineage {
         relatives.sort_by_key(|relative| relative.id);
         Ok(relatives)
     }
-}
-
-/// The history of a head that stands a few plain commits ahead of the tip, which takes no new process.
-fn just_ahead(objects: &Objects, head: &Oid, tip: &Oid) -> Option<Vec<(Oid, Vec<Oid>)>> {
-    const FEW: usize = 4;
-    let (mut history, mut commit) = (Vec::new(), head.clone());
-    while commit != *tip {
-        let parents = objects.commit(&commit).ok().filter(|_| history.len() < FEW)?.parents;
-        let [parent] = &parents[..] else { return None };
-        history.push((std::mem::replace(&mut commit, parent.clone()), parents));
-    }
-    Some(history)
 }
 
 /// A head taken by itself, with all that it contains, outside any queue.
@@ -92,6 +104,7 @@ impl<'a> Solo<'a> {
 
     /// The head, for a builder.
     pub fn work(&self) -> Work<'_> {
-        Work { offer: self.offer, message: None, lineage: &self.lineage, bases: &self.landed }
+        let Self { offer, lineage, landed } = self;
+        Work { offer, message: None, lineage, bases: landed, fork: None }
     }
 }

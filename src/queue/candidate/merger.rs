@@ -19,7 +19,7 @@ pub struct Merger {
 }
 
 impl Merger {
-    /// A merger that works in `dir`, and deletes it when dropped.
+    /// A merger that works in `dir`.
     pub fn new(repo: &Repo, dir: PathBuf) -> Self {
         let git = Git::explicit(repo.common_dir(), &dir.join("tree")).with_index(dir.join("index"));
         Self { dir, git, laid_for: None }
@@ -65,11 +65,5 @@ impl Merger {
         }
         self.laid_for = Some(tip.clone());
         Ok(())
-    }
-}
-
-impl Drop for Merger {
-    fn drop(&mut self) {
-        let _ = dirs::delete(&self.dir);
     }
 }

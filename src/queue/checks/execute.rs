@@ -7,7 +7,7 @@ use super::log::{self, Log};
 use super::slot::{Contents, RUN_MARK};
 use super::{Canceller, Executor, Slot, Variables, away};
 use crate::base::group::{Ending, GRACE, Group};
-use crate::base::{Error, IoContext, Result, crash, dirs, ports, process};
+use crate::base::{Error, IoContext, Result, crash, dirs, parallel, ports, process};
 use crate::queue::policy::Check;
 
 /// How a check's command ended. A fault of the machine is an error instead.
@@ -70,7 +70,7 @@ impl Execution<'_> {
         crash::point("check-started");
         self.canceller.reaches(group.interrupter());
         let deadline = Instant::now().checked_add(self.check.timeout);
-        let (pumped, ending) = process::both(
+        let (pumped, ending) = parallel::both(
             || log::pump(output, &stop, log),
             || {
                 let ending = group.wait(deadline);

@@ -14,7 +14,7 @@ use super::shadow::Shadow;
 use super::submodules;
 use crate::base::lock::Lock;
 use crate::base::patterns::Patterns;
-use crate::base::{Result, dirs, process, process_table, text};
+use crate::base::{Result, dirs, parallel, process_table, text};
 use crate::git::{Config, Git, Oid, Repo};
 
 /// Marks every process of a run, so that those that leave its process group can be found.
@@ -95,7 +95,7 @@ impl Slot {
     /// Deletes the files that a run has added, but for the cache paths.
     pub fn clear(&self, cache: &Patterns) -> Result<()> {
         dirs::delete(&self.tmp())?;
-        self.clean(self.repo.common_dir(), Path::new(""), cache)
+        self.git(self.repo.common_dir(), Path::new("")).clean_except(cache)
     }
 
     /// Every file is looked at before every run: a check's output names paths in the slot, so
@@ -112,25 +112,19 @@ impl Slot {
         dirs::create_private(&self.tree())?;
         let had_submodules = self.tree().join(".gitmodules").exists();
         let git = self.git(source, top);
-        let (tags, laid) = process::both(
+        let (tags, laid) = parallel::both(
             || self.repo.git().refs_under("refs/tags/"),
-            || match process::both(|| self.clean(source, top, cache), || git.touched_files()) {
-                // Git looks at the files on all cores for this, but on one to force them.
-                (Ok(()), Ok(touched)) if touched.is_empty() && !had_submodules => {
-                    git.switch_files(commit).or_else(|_| git.force_files(commit))
-                }
-                (cleaned, _) => cleaned.and_then(|()| git.force_files(commit)),
-            },
+            || git.reset_files(commit, cache),
         );
         let refs = [vec![contents.target.clone()], tags?].concat();
         laid?;
         if had_submodules {
             // Git leaves the files of a submodule that the candidate has dropped.
-            self.clean(source, top, cache)?;
+            git.clean_except(cache)?;
         }
         Shadow { source, commit, index: &self.index(top), refs: &refs, config: contents.config }
             .write(&self.tree())?;
-        self.fill_submodules(&submodules::admin_dirs(source), None, top, commit, contents)
+        self.fill_submodules(&self.repo.admin_dirs(), None, top, commit, contents)
     }
 
     fn fill_submodules(
@@ -151,8 +145,8 @@ impl Slot {
                 (parent.join(&submodule.path), &submodule.git_dirs[0], &submodule.commit);
             dirs::delete(&self.tree().join(&path).join(".git"))?;
             dirs::create_private(&self.tree().join(&path))?;
-            self.git(source, &path).force_files(commit)?;
-            self.clean(source, &path, contents.cache)?;
+            let git = self.git(source, &path);
+            git.force_files(commit).and_then(|()| git.clean_except(contents.cache))?;
             let shadow = Shadow {
                 source,
                 commit,
@@ -183,14 +177,6 @@ impl Slot {
             b"" => self.dir.join("index"),
             submodule => self.dir.join(format!("index-{}", text::fingerprint([submodule]))),
         }
-    }
-
-    fn clean(&self, source: &Path, path: &Path, cache: &Patterns) -> Result<()> {
-        let clean = || self.git(source, path).clean_except(cache.lines());
-        clean().or_else(|_| {
-            dirs::make_writable(&self.tree().join(path));
-            clean()
-        })
     }
 }
 

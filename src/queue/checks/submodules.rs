@@ -1,6 +1,5 @@
 //! Finds a repository that has each of a commit's submodules.
 
-use std::fs;
 use std::path::{Component, Path, PathBuf};
 
 use crate::base::lock::Lock;
@@ -17,16 +16,6 @@ pub struct Submodule {
     pub url: String,
     /// The git folders in which it may have been cloned, the first of which has the commit.
     pub git_dirs: Vec<PathBuf>,
-}
-
-/// The git folders of a repository's worktrees, each of which has its own clones of submodules.
-pub fn admin_dirs(common_dir: &Path) -> Vec<PathBuf> {
-    let linked = fs::read_dir(common_dir.join("worktrees"))
-        .into_iter()
-        .flatten()
-        .flatten()
-        .map(|entry| entry.path());
-    std::iter::once(common_dir.to_owned()).chain(linked).collect()
 }
 
 /// The submodules of `commit`, which `parents[0]` has. Those that no clone has are fetched into `mirrors`.

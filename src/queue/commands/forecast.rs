@@ -64,7 +64,7 @@ impl Queue {
             Builder::new(&self.repo, self.objects.clone(), scratch.path().join("merges"));
         let paths: HashSet<_> = match builder.add(&target, &config, tip, own.work())? {
             Built::Commit(commit) => {
-                git.diff(tip, &commit)?.into_iter().map(|change| change.path).collect()
+                self.objects.diff(tip, &commit)?.into_iter().map(|change| change.path).collect()
             }
             Built::Conflict(paths) => {
                 forecast.conflict = Some(collisions::with_target(

@@ -1,7 +1,7 @@
 //! Queues a worktree's head, or finds the submission that already stands for it.
 
 use super::Queue;
-use crate::base::{Error, Result, crash, process, text};
+use crate::base::{Error, Result, crash, parallel, text};
 use crate::git::{Branch, Checkout, Oid, Untracked};
 use crate::queue::candidate::Lineage;
 use crate::queue::place::PlaceId;
@@ -126,7 +126,7 @@ impl Queue {
 
     /// A worktree's commit and branch. The two processes that are needed next start side by side.
     pub(super) fn head_of(&self, checkout: &Checkout) -> Result<(Oid, Option<Branch>)> {
-        let _ = process::both(|| self.config().map(drop), || self.objects.resolve("HEAD"));
+        let _ = parallel::both(|| self.config().map(drop), || self.objects.resolve("HEAD"));
         checkout.head()?.ok_or_else(|| {
             Error::refused("nothing-to-submit", "this worktree has no commit yet")
                 .next("git commit")
@@ -169,11 +169,11 @@ impl Queue {
             return Err(Error::refused("operation-in-progress", message).next("git status"));
         }
         let git = self.repo.git();
-        let (status, lineage) = process::both(
-            || checkout.git().status(Untracked::AsConfigured),
+        let (status, lineage) = parallel::both(
+            || checkout.status(Untracked::AsConfigured),
             || Lineage::read(&git, &self.objects, head, &target.at.tip),
         );
-        let unsaved = status?.0;
+        let unsaved = status?.entries;
         if !unsaved.is_empty() {
             let paths = text::some_of(unsaved.iter().map(|entry| entry.path.display()));
             let message = format!(

@@ -56,7 +56,7 @@ impl Site<'_> {
             Ok(checkouts) => checkouts,
             Err(blocked) => return Ok(blocked),
         };
-        let changes = self.repo.git().diff(&open.old, &open.new)?;
+        let changes = self.objects.diff(&open.old, &open.new)?;
         checkouts.iter().try_for_each(|checkout| Self::own_up(checkout, &changes))?;
         match self.first_obstacle(&checkouts, &changes, false)? {
             Some(_) => self.call_off(open, &checkouts, &lock),

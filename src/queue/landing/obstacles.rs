@@ -37,16 +37,17 @@ pub fn untracked_in_the_way(checkout: &Checkout, changes: &[Change]) -> Result<V
     if found.is_empty() {
         return Ok(Vec::new());
     }
-    let tracked = checkout.git().indexed_paths()?;
+    let index = checkout.git().index()?;
+    let tracked: HashSet<_> = index.entries()?.into_iter().map(|entry| entry.path).collect();
     // Where names ignore case, a file that is only renamed is found under its new name too.
     let inode = |path: &Path| stat(path).filter(|file| file.nlink() == 1).map(|file| file.ino());
     let leaving =
-        changes.iter().filter(|change| change.new.is_none() && tracked.contains(&change.path));
+        changes.iter().filter(|change| change.new.is_none() && tracked.contains(&*change.path));
     let leaving: HashSet<_> = leaving.filter_map(|change| inode(&change.path)).collect();
     Ok(found
         .into_iter()
         .filter(|path| {
-            !tracked.contains(path) && inode(path).is_none_or(|file| !leaving.contains(&file))
+            !tracked.contains(&**path) && inode(path).is_none_or(|file| !leaving.contains(&file))
         })
         .collect())
 }
@@ -63,7 +64,7 @@ pub fn edits_in_the_way(checkout: &Checkout, changes: &[Change]) -> Result<Vec<P
         (Some(_), _) => true,
     };
     let edited =
-        checkout.git().status(Untracked::AsConfigured)?.0.into_iter().filter(is_in_the_way);
+        checkout.status(Untracked::AsConfigured)?.entries.into_iter().filter(is_in_the_way);
     // Git leaves a submodule's files alone.
     Ok(edited
         .map(|entry| entry.path)
@@ -80,7 +81,8 @@ pub fn hidden_edits_in_the_way(checkout: &Checkout, changes: &[Change]) -> Resul
         .filter(|change| change.old.is_some())
         .map(|change| change.path.as_os_str())
         .collect();
-    if replaced.is_empty() {
+    let sample = changes.iter().find_map(|change| change.old.as_ref());
+    if sample.is_none_or(|(_, blob)| checkout.git().plain_index(blob).is_some()) {
         return Ok(Vec::new());
     }
     let index = checkout.git().index()?;

@@ -193,7 +193,7 @@ impl Remote {
     pub fn lead_local(&self, site: Site) {
         let follow = || match site.objects.resolve(site.branch.to_ref())?.zip(self.tip(site)?) {
             Some((old, new)) if old != new && site.repo.git().contains(&new, &old)? => {
-                let changes = site.repo.git().diff(&old, &new)?;
+                let changes = site.objects.diff(&old, &new)?;
                 site.move_local(&Move { remote: None, old, new, steps: Vec::new() }, &changes, true)
             }
             _ => Ok(Moved::Overtaken),

@@ -9,14 +9,14 @@ use super::lane::Lane;
 use super::shop::Shop;
 use crate::base::{Result, text};
 use crate::git::Oid;
-use crate::queue::candidate::Built;
+use crate::queue::candidate::{Built, Lineage};
 use crate::queue::checks::Executor;
 use crate::queue::policy::{Found, POLICY_PATH, Policy};
 use crate::queue::{Code, Reason, State, SubmissionId, Target};
 
 /// Earlier entries with which a newcomer is test-merged. Further conflicts show when candidates are built.
 const TRIAL_MERGES: usize = 3;
-/// Admission takes a few git calls, and checks need not wait until a long queue has had them all.
+/// Checks need not wait until all of a long queue is admitted.
 const ADMITTED_AT_ONCE: usize = 64;
 
 impl Lane {
@@ -42,13 +42,15 @@ impl Lane {
                 })
                 .collect();
             due.sort();
+            let newcomers = due.iter().filter(|(.., is_new)| *is_new).map(|(_, id, _)| *id);
+            let mut lineages = self.read_lineages(shop, target, newcomers.take(allowance));
             for (_, id, is_new) in due {
                 if is_new && allowance == 0 {
                     left_some = true;
                     continue;
                 }
                 allowance -= usize::from(is_new);
-                match self.examine(shop, target, id) {
+                match self.examine(shop, target, id, lineages.remove(&id)) {
                     Ok(None) => {}
                     Ok(Some(verdict)) => self.reject(shop, id, &verdict)?,
                     Err(fault) => self.count_fault(shop, &[id], &fault)?,
@@ -62,7 +64,13 @@ impl Lane {
     }
 
     /// Marks the entries whose admission a move of the target has outdated.
-    pub(super) fn reconsider(&mut self, before: &Target, after: &Target, rewound: bool) {
+    pub(super) fn reconsider(
+        &mut self,
+        shop: &Shop,
+        before: &Target,
+        after: &Target,
+        rewound: bool,
+    ) {
         let everyone = rewound || before.policy_blob != after.policy_blob;
         for entry in self.entries.values_mut() {
             if everyone || !entry.guarded.is_empty() || !entry.conflicts.is_empty() {
@@ -71,13 +79,20 @@ impl Lane {
             entry.kin.take_if(|_| rewound);
             entry.lacked_program = false;
         }
+        self.drop_overtaken_forks(shop, &before.at.tip, &after.at.tip);
         self.keep_built_on(&after.at.tip, everyone);
     }
 
-    fn examine(&mut self, shop: &Shop, target: &Target, id: SubmissionId) -> Result<Option<State>> {
+    fn examine(
+        &mut self,
+        shop: &Shop,
+        target: &Target,
+        id: SubmissionId,
+        lineage: Option<Lineage>,
+    ) -> Result<Option<State>> {
         let Some(entry) = self.entries.get_mut(&id) else { return Ok(None) };
         if entry.kin.is_none() {
-            let kin = Self::read_kin(shop, target, &entry.submission)?;
+            let kin = Self::read_kin(shop, target, &entry.submission, lineage)?;
             if let Some(reason) =
                 local_commits(shop, target, &entry.submission, &kin.lineage.commits)?
             {
@@ -95,7 +110,7 @@ impl Lane {
         let (from, to) = match stacked_on {
             // Whether it merges is known once a candidate has what it is stacked on.
             Some((_, below)) => (below.clone(), entry.submission.offer.head.clone()),
-            None => match self.add(shop, target, &target.at.tip, id)? {
+            None => match self.add_to_target(shop, target, id)? {
                 Built::Commit(commit) => (target.at.tip.clone(), commit),
                 Built::Conflict(paths) => {
                     return self.conflict_verdict(shop, target, id, &paths).map(Some);
@@ -103,7 +118,7 @@ impl Lane {
             },
         };
         let paths: Vec<_> =
-            self.diff(shop, &from, &to)?.into_iter().map(|change| change.path).collect();
+            shop.objects.diff(&from, &to)?.into_iter().map(|change| change.path).collect();
         if paths.iter().any(|path| path.as_os_str() == POLICY_PATH)
             && let Err(reason) = brought_policy(shop, &to)?
         {
@@ -140,8 +155,8 @@ impl Lane {
             return Ok(());
         }
         for other in overlapping {
-            if let Built::Commit(first) = self.add(shop, target, &target.at.tip, other)?
-                && let Built::Conflict(paths) = self.add(shop, target, &first, id)?
+            if let Built::Commit(first) = self.add_to_target(shop, target, other)?
+                && let Built::Conflict(paths) = self.add(shop, target, &first, &[other], id)?
             {
                 self.note_conflict(id, vec![other], &paths);
             }

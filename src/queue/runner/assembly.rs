@@ -7,7 +7,7 @@ use super::admission::brought_policy;
 use super::lane::Lane;
 use super::shop::Shop;
 use crate::base::{Error, Result};
-use crate::git::{Change, Oid};
+use crate::git::Oid;
 use crate::queue::candidate::{Built, Work};
 use crate::queue::checks::Keyed;
 use crate::queue::policy::POLICY_PATH;
@@ -30,12 +30,23 @@ impl Candidate {
 }
 
 impl Lane {
-    /// Adds one entry to a commit.
+    /// Adds one entry to the target's tip.
+    pub(super) fn add_to_target(
+        &mut self,
+        shop: &Shop,
+        target: &Target,
+        id: SubmissionId,
+    ) -> Result<Built> {
+        self.add(shop, target, &target.at.tip, &[], id)
+    }
+
+    /// Adds one entry to `onto`, which is the target plus the entries `ahead`.
     pub(super) fn add(
         &mut self,
         shop: &Shop,
         target: &Target,
         onto: &Oid,
+        ahead: &[SubmissionId],
         id: SubmissionId,
     ) -> Result<Built> {
         let entry =
@@ -49,7 +60,12 @@ impl Lane {
         if let Some(built) = self.built.get(&key) {
             return Ok(built.clone());
         }
+        let is_unrelated = |other| {
+            let theirs = self.entries.get(other).and_then(|entry| entry.kin.as_ref());
+            theirs.is_some_and(|theirs| theirs.lineage.commits.is_disjoint(&kin.lineage.commits))
+        };
         let work = Work {
+            fork: kin.fork.as_ref().filter(|_| ahead.iter().all(is_unrelated)),
             offer: &submission.offer,
             message: key.3.as_deref(),
             lineage: &kin.lineage,
@@ -58,17 +74,6 @@ impl Lane {
         let built = self.builder.add(target, &shop.config, onto, work)?;
         self.built.insert(key, built.clone());
         Ok(built)
-    }
-
-    /// The paths that differ between two commits.
-    pub(super) fn diff(&mut self, shop: &Shop, old: &Oid, new: &Oid) -> Result<Vec<Change>> {
-        let between = (old.clone(), new.clone());
-        let changes = match self.last_diff.take() {
-            Some((last, changes)) if last == between => changes,
-            _ => shop.repo.git().diff(old, new)?,
-        };
-        self.last_diff = Some((between, changes.clone()));
-        Ok(changes)
     }
 
     /// Forgets the commits that do not build on this tip, or all of them.
@@ -104,7 +109,7 @@ impl Lane {
             {
                 continue;
             }
-            match self.add(shop, target, &candidate.commit, id) {
+            match self.add(shop, target, &candidate.commit, &ahead, id) {
                 Ok(Built::Commit(commit)) => {
                     let empty = shop.objects.commit(&commit)?.tree
                         == shop.objects.commit(&candidate.commit)?.tree;
@@ -134,7 +139,7 @@ impl Lane {
             self.entries.entry(id).and_modify(|entry| entry.isolated = true);
             return Ok(());
         }
-        if let Built::Conflict(paths) = self.add(shop, target, &target.at.tip, id)? {
+        if let Built::Conflict(paths) = self.add_to_target(shop, target, id)? {
             return self
                 .conflict_verdict(shop, target, id, &paths)
                 .and_then(|verdict| self.reject(shop, id, &verdict));

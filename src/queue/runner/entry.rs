@@ -81,6 +81,8 @@ impl Hold {
 pub struct Kin {
     /// Its history beyond the target.
     pub lineage: Lineage,
+    /// Its merge base with the target, until any of its commits reaches the target by another way.
+    pub fork: Option<Oid>,
     /// Other submissions whose heads it contains, and whose fate is still to be weighed.
     pub relatives: Vec<SubmissionId>,
     /// Heads that it contains and that have landed, perhaps as other commits.

@@ -1,9 +1,12 @@
 //! Stacks and `--after`: which submissions must land before an entry can.
 
+use std::collections::{HashMap, HashSet};
+
 use super::entry::Kin;
 use super::lane::Lane;
 use super::shop::Shop;
 use crate::base::Result;
+use crate::git::Oid;
 use crate::queue::candidate::Lineage;
 use crate::queue::{Code, Reason, State, Submission, SubmissionId, Target};
 
@@ -23,10 +26,32 @@ impl Lane {
         }
     }
 
-    /// Reads an entry's history beyond the target.
-    pub(super) fn read_kin(shop: &Shop, target: &Target, submission: &Submission) -> Result<Kin> {
-        let lineage =
-            Lineage::read(&shop.repo.git(), &shop.objects, &submission.offer.head, &target.at.tip)?;
+    /// Reads the histories of those of some entries that lack one, if there are enough to save a git call.
+    pub(super) fn read_lineages(
+        &self,
+        shop: &Shop,
+        target: &Target,
+        ids: impl Iterator<Item = SubmissionId>,
+    ) -> HashMap<SubmissionId, Lineage> {
+        let entries =
+            ids.filter_map(|id| self.entries.get(&id)).filter(|entry| entry.kin.is_none());
+        let (ids, heads): (Vec<_>, Vec<_>) =
+            entries.map(|entry| (entry.id(), &entry.submission.offer.head)).unzip();
+        // After a failure each is read by itself, so that only the one at fault is held.
+        let read = || Lineage::read_all(&shop.repo.git(), &heads, &target.at.tip).ok();
+        ids.into_iter().zip((heads.len() > 1).then(read).flatten().unwrap_or_default()).collect()
+    }
+
+    /// Works out how an entry stands to others, from its history if that has been read.
+    pub(super) fn read_kin(
+        shop: &Shop,
+        target: &Target,
+        submission: &Submission,
+        lineage: Option<Lineage>,
+    ) -> Result<Kin> {
+        let (head, tip) = (&submission.offer.head, &target.at.tip);
+        let read = || Lineage::read(&shop.repo.git(), &shop.objects, head, tip);
+        let lineage = lineage.map_or_else(read, Ok)?;
         let relatives = shop.store.read(|records| lineage.relatives(records, &submission.offer))?;
         // Of two submissions of one commit, the later depends on the earlier.
         let counts = |other: &&Submission| {
@@ -34,9 +59,22 @@ impl Lane {
         };
         Ok(Kin {
             relatives: relatives.iter().filter(counts).map(|other| other.id).collect(),
+            fork: lineage.fork().cloned(),
             lineage,
             ..Kin::default()
         })
+    }
+
+    /// Forgets the forks of the entries that have any of the commits by which the target has moved.
+    pub(super) fn drop_overtaken_forks(&mut self, shop: &Shop, before: &Oid, after: &Oid) {
+        let kins = self.entries.values_mut().filter_map(|entry| entry.kin.as_mut());
+        let mut kins = kins.filter(|kin| kin.fork.is_some()).peekable();
+        let arrived =
+            kins.peek().and_then(|_| shop.repo.git().history_beyond(&[after], before).ok());
+        for kin in kins {
+            let has_arrived = |commit| arrived.as_ref().is_none_or(|all| all.contains_key(commit));
+            kin.fork.take_if(|_| kin.lineage.commits.iter().any(has_arrived));
+        }
     }
 
     /// Brings what an entry waits for up to date, or says why it can no longer land.
@@ -100,7 +138,7 @@ impl Lane {
 
     /// Whether `from` is `to`, or must follow it.
     fn waits_for(&self, from: SubmissionId, to: SubmissionId) -> bool {
-        let (mut seen, mut open) = (std::collections::HashSet::new(), vec![from]);
+        let (mut seen, mut open) = (HashSet::new(), vec![from]);
         while let Some(id) = open.pop() {
             if seen.insert(id) {
                 open.extend(self.entries.get(&id).into_iter().flat_map(|entry| entry.after()));

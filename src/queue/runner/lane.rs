@@ -8,7 +8,7 @@ use super::entry::{Entry, Hold};
 use super::shop::Shop;
 use super::trials::Trial;
 use crate::base::{Category, Error, Result, text};
-use crate::git::{Branch, Change, Oid};
+use crate::git::Branch;
 use crate::queue::candidate::{Builder, Built};
 use crate::queue::landing::Remote;
 use crate::queue::planner::{self, Action, Evidence, Record, Situation, TrialId};
@@ -33,8 +33,6 @@ pub struct Lane {
     pub builder: Builder,
     /// Commits that were built, so that a candidate is the same commit each time it is needed.
     pub built: HashMap<StepKey, Built>,
-    /// The latest difference that was asked for. A lone entry's is needed to admit it and again to land it.
-    pub last_diff: Option<((Oid, Oid), Vec<Change>)>,
     pub evidence: Evidence,
     pub trials: BTreeMap<TrialId, Trial>,
     /// Failed runs, each with the members that have yet to land for it to have been a flake.
@@ -63,7 +61,6 @@ impl Lane {
             rehearsals: Vec::new(),
             rehearsal_goes_next: true,
             built: HashMap::new(),
-            last_diff: None,
             evidence: Evidence::default(),
             trials: BTreeMap::new(),
             unexplained: Vec::new(),

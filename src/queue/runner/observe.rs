@@ -48,7 +48,7 @@ impl Lane {
             self.unexplained.clear();
             let rewound =
                 !shop.repo.git().contains(&target.at.tip, &before.at.tip).unwrap_or(false);
-            self.reconsider(&before, &target, rewound);
+            self.reconsider(shop, &before, &target, rewound);
             // After a long check a lost race shows here, before any push.
             let is_wasted =
                 |trial: &Trial| !trial.members.is_empty() && matches!(trial.stage, Stage::Passed);

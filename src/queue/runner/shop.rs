@@ -8,7 +8,7 @@ use tokio::sync::mpsc::UnboundedSender;
 
 use super::serve::Message;
 use crate::base::lock::Lock;
-use crate::base::{Result, process};
+use crate::base::{Result, parallel};
 use crate::git::{Branch, Config, Objects, Oid, Repo};
 use crate::queue::checks::{self, Canceller, Environment, Executor, Job, Keyed};
 use crate::queue::landing::Site;
@@ -37,7 +37,7 @@ impl Shop {
     pub fn open(repo: &Repo, messages: UnboundedSender<Message>) -> Result<Self> {
         let lock = Lock::acquire(&repo.state_dir().join("runner.lock"))?;
         let objects = Arc::new(Objects::new(repo.git()));
-        let (config, _) = process::both(|| repo.git().config(), || objects.resolve("HEAD"));
+        let (config, _) = parallel::both(|| repo.git().config(), || objects.resolve("HEAD"));
         let config = config?;
         let main = repo.main_checkout(&config);
         let places = repo.linked().into_iter().chain(main).map(|checkout| checkout.path);

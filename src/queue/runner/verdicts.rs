@@ -79,7 +79,7 @@ impl Lane {
     /// Moves the target to a candidate that has passed. Returns whether it moved.
     fn move_target(&mut self, shop: &Shop, target: &Target, candidate: Candidate) -> Result<bool> {
         let (members, Location { branch, remote, tip }) = (candidate.members(), &target.at);
-        let changes = self.diff(shop, tip, &candidate.commit)?;
+        let changes = shop.objects.diff(tip, &candidate.commit)?;
         if !self.passes_guards(shop, target, &candidate, &changes)? {
             return Ok(false);
         }
@@ -169,7 +169,7 @@ impl Lane {
             .retain(|(_, members)| members.iter().all(|member| self.entries.contains_key(member)));
         let after =
             Target::read(&shop.objects, Location { tip: landed.new.clone(), ..before.at.clone() })?;
-        self.reconsider(before, &after, false);
+        self.reconsider(shop, before, &after, false);
         // Left at the old tip, a change of policy is next seen as a move by someone else, and all is planned anew.
         if after.policy_blob == before.policy_blob {
             self.target = Some(after);

@@ -4,7 +4,7 @@
 //! cannot tell a check's 255 or 137 from a lost connection or a killed job.
 
 use std::fs::File;
-use std::io::{self, PipeWriter, Read, Seek, Write};
+use std::io::{self, PipeWriter, Write};
 use std::process::{Command, ExitStatus};
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread::Scope;
@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 use bstr::ByteSlice;
 
 use crate::base::group::{Ending, GRACE, Group, Interrupter};
-use crate::base::{Error, IoContext, Result, process, text};
+use crate::base::{Error, IoContext, Result, dirs, parallel, process, text};
 use crate::queue::checks::execute::Execution;
 use crate::queue::checks::log::{self, Log};
 
@@ -75,7 +75,7 @@ pub fn hold<'env, T>(
 ) -> Result<Result<T, Silence>> {
     let pipe = || io::pipe().trying_to("make a pipe");
     let ((source, input), (output, sink), (stop, going_on)) = (pipe()?, pipe()?, pipe()?);
-    let mut complaints = tempfile::tempfile().trying_to("create a temporary file")?;
+    let complaints = tempfile::tempfile().trying_to("create a temporary file")?;
     command.stdin(source).stdout(sink);
     command.stderr(complaints.try_clone().trying_to("share a temporary file")?);
     let began = Instant::now();
@@ -107,11 +107,11 @@ pub fn hold<'env, T>(
         let outcome = talk(&mut line);
         let exit = line.hang_up();
         drop(going_on);
-        let pumped = pump.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        let pumped = parallel::join(pump);
         pumped.trying_to("write the check's log").map(|()| (outcome, exit))
     })?;
     Ok(outcome.map_err(|silence| match silence {
-        Silence::Lost(cause) => Silence::Lost(explain(cause, exit, &mut complaints)),
+        Silence::Lost(cause) => Silence::Lost(explain(cause, exit, &complaints)),
         silence => silence,
     }))
 }
@@ -186,11 +186,9 @@ impl Line<'_, '_> {
 }
 
 /// Adds the command's ending and the last of its complaints to a cause.
-fn explain(cause: String, exit: Option<ExitStatus>, complaints: &mut File) -> String {
+fn explain(cause: String, exit: Option<ExitStatus>, complaints: &File) -> String {
     const LINES: usize = 10;
-    let mut said = Vec::new();
-    let _ = complaints.rewind().and_then(|()| complaints.read_to_end(&mut said));
-    let said = text::plain(&said);
+    let said = text::plain(&dirs::read_end(complaints, 16 << 10).unwrap_or_default());
     let lines: Vec<_> = said.lines().collect();
     let ending = exit.filter(|status| !status.success()).map(|status| format!(" ({status})"));
     let last = lines[lines.len().saturating_sub(LINES)..].join("\n");
