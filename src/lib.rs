@@ -4,6 +4,8 @@
 //! points, and the [`planner`], which is pure and can be driven by a simulator.
 //! `docs/architecture.md` is the map of the rest.
 
+#![warn(missing_docs)]
+
 mod base;
 mod cli;
 mod driver;

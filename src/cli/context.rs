@@ -68,7 +68,8 @@ impl Context {
 
     /// The repository's queue, and the worktree if the folder lies in one.
     pub fn queue(&self) -> Result<(Queue, Option<Checkout>)> {
-        self.discover().map(|(repo, checkout)| (Queue::new(&repo), checkout))
+        let (version, found) = parallel::both(git::check_version, || Repo::discover(&self.dir));
+        version.and(found).map(|(repo, checkout)| (Queue::new(&repo), checkout))
     }
 
     /// The queue, and the worktree that the folder lies in or, if it has been removed, lay in.
@@ -110,12 +111,6 @@ impl Context {
         let dir =
             if self.dir_named { format!(" -C {}", text::quote(&self.dir)) } else { String::new() };
         format!("{program} {words}{dir}")
-    }
-
-    /// Finds the repository, and the worktree if the folder lies in one.
-    pub fn discover(&self) -> Result<(Repo, Option<Checkout>)> {
-        let (version, found) = parallel::both(git::check_version, || Repo::discover(&self.dir));
-        version.and(found)
     }
 
     /// A path that the user gave, which is relative to the folder of the call.

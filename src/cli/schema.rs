@@ -6,7 +6,7 @@ use schemars::{JsonSchema, Schema};
 use serde::Serialize;
 
 use super::context::{Context, Document};
-use super::{control, manual, status, tail, tidy, verdict, worktree};
+use super::{control, forecast, manual, rehearsal, status, tail, tidy, verdict, worktree};
 use crate::base::{Error, Exit, Receipt, Result};
 use crate::queue::policy::Policy;
 use crate::queue::store::Event;
@@ -19,9 +19,9 @@ const SCHEMAS: &[Entry] = &[
     ("policy", ".config/weir.toml", || schemars::schema_for!(Policy)),
     ("receipt", "any command that exits with 1, 2 or 3", answer::<Receipt>),
     ("submit", "submit, enqueue, wait", answer::<verdict::Report>),
-    ("forecast", "submit --dry-run", answer::<verdict::ForecastReport>),
+    ("forecast", "submit --dry-run", answer::<forecast::ForecastReport>),
     ("tidy", "tidy", answer::<tidy::Tidied>),
-    ("check", "check", answer::<verdict::CheckReport>),
+    ("check", "check", answer::<rehearsal::CheckReport>),
     ("changed", "withdraw, approve", answer::<control::Changed>),
     ("release", "release", answer::<control::Released>),
     ("queue", "pause, resume, run, step", answer::<control::QueueState>),

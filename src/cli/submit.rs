@@ -8,12 +8,12 @@ use clap::Args;
 use super::context::Context;
 use super::control::Which;
 use super::progress::Reporter;
-use super::verdict::{self, Report};
+use super::verdict::Report;
+use super::{forecast, rehearsal};
 use crate::base::{Error, Exit, Result};
 use crate::driver::{Driver, RemovalOptions};
 use crate::git::Branch;
-use crate::queue::Request;
-use crate::queue::SubmissionId;
+use crate::queue::{Request, SubmissionId};
 
 /// What to queue, and on what terms.
 #[derive(Debug, Args)]
@@ -120,7 +120,7 @@ impl Submit {
         let request = self.offering.request((self.keep || self.remove).then_some(self.keep));
         if self.dry_run {
             let (queue, checkout) = context.worktree()?;
-            return Ok(verdict::forecast(context, &queue.forecast(&checkout, &request)?));
+            return Ok(forecast::give(context, &queue.forecast(&checkout, &request)?));
         }
         let (queue, place) = context.place()?;
         let reporter = Reporter::new(context);
@@ -206,7 +206,7 @@ impl Check {
     pub fn run(self, context: &Context) -> Result<Exit> {
         let deadline = self.patience.deadline();
         let (queue, checkout) = context.worktree()?;
-        Ok(verdict::rehearsal(
+        Ok(rehearsal::give(
             context,
             &queue.rehearse(&checkout, self.target.map(Branch::new), deadline)?,
         ))

@@ -9,11 +9,7 @@ use super::context::Context;
 use super::style::{BAD, GOOD, WARN};
 use crate::base::{Exit, text};
 use crate::driver::{Disposal, Fate, Kept};
-use crate::git::{Branch, Oid};
-use crate::queue::store::Verdict;
-use crate::queue::{
-    Code, Followed, Forecast, Outlook, Reason, Rehearsed, State, Submission, SubmissionView,
-};
+use crate::queue::{Code, Followed, Outlook, Reason, State, Submission, SubmissionView};
 
 /// The answer of `submit`, `enqueue` and `wait`.
 #[derive(Serialize, JsonSchema)]
@@ -79,13 +75,9 @@ impl Report {
                 let rejection = self.submission.reason.as_ref().filter(|_| self.outlook.is_none());
                 let first = match rejection.map(|reason| reason.code) {
                     Some(Code::CheckFailed | Code::PolicyInvalid) => {
-                        "Fix it, commit, and submit again.
-"
+                        "Fix it, commit, and submit again.\n"
                     }
-                    Some(Code::Conflict) => {
-                        "Rebase, resolve the conflicts, and submit again.
-"
-                    }
+                    Some(Code::Conflict) => "Rebase, resolve the conflicts, and submit again.\n",
                     _ => "",
                 };
                 format!("{first}next: {}", text::one_line(command))
@@ -99,7 +91,8 @@ impl Report {
     }
 }
 
-fn rebase(context: &Context, onto: &str) -> String {
+/// The command that rebases the caller's worktree.
+pub fn rebase(context: &Context, onto: &str) -> String {
     let dir = if context.dir_named {
         format!(" -C {}", text::quote(&context.dir))
     } else {
@@ -204,105 +197,4 @@ pub fn disposal(worktree: &Disposal) -> Option<String> {
         }
         (Fate::Kept, None) => None,
     }
-}
-
-/// The answer of `submit --dry-run`.
-#[derive(Serialize, JsonSchema)]
-pub struct ForecastReport {
-    /// What a submission would meet.
-    forecast: Forecast,
-    /// The command to run next.
-    #[serde(rename = "nextCommand")]
-    next_command: String,
-}
-
-/// Prints a forecast. A head that would be rejected at once gets exit 4.
-pub fn forecast(context: &Context, forecast: &Forecast) -> Exit {
-    let next_command = if forecast.conflict.is_some() {
-        rebase(context, &forecast.onto)
-    } else {
-        context.command("submit")
-    };
-    context.answer(
-        &ForecastReport { forecast: forecast.clone(), next_command: next_command.clone() },
-        || {
-            let commits = text::count(forecast.commits, "commit");
-            let mut lines = vec![match &forecast.conflict {
-                Some(conflict) => format!("{BAD}would be rejected{BAD:#}: {}", explain(conflict)),
-                None => format!(
-                    "{GOOD}would queue{GOOD:#} {commits} for {}, without conflict there",
-                    text::one_line(&forecast.onto)
-                ),
-            }];
-            lines.extend(
-                forecast
-                    .queued_conflicts
-                    .iter()
-                    .map(|conflict| format!("{WARN}warning:{WARN:#} {}", explain(conflict))),
-            );
-            if !forecast.depends_on.is_empty() {
-                lines.push(format!(
-                    "it contains {}, which must land first",
-                    text::some_of(&forecast.depends_on)
-                ));
-            }
-            if !forecast.guarded.is_empty() {
-                lines.push(format!(
-                    "it would wait for approval of {}",
-                    text::some_of(&forecast.guarded)
-                ));
-            }
-            format!("{}\nnext: {}", lines.join("\n"), text::one_line(&next_command))
-        },
-    );
-    if forecast.conflict.is_some() { Exit::Rejected } else { Exit::Done }
-}
-
-/// The answer of `check`.
-#[derive(Serialize, JsonSchema)]
-pub struct CheckReport {
-    /// `passed`, `failed`, `conflict`, or `checking` if the wait ended first.
-    state: &'static str,
-    /// The branch that it was checked on.
-    target: Branch,
-    /// The commit.
-    head: Oid,
-    /// Why it did not pass.
-    reason: Option<Reason>,
-    /// The command to run next.
-    #[serde(rename = "nextCommand")]
-    next_command: String,
-}
-
-/// Prints what came of `weir check`.
-pub fn rehearsal(context: &Context, Rehearsed { offer, onto, verdict, exit }: &Rehearsed) -> Exit {
-    let (state, style, reason, next_command) = match verdict {
-        Some(Verdict::Passed) => ("passed", GOOD, None, context.command("submit")),
-        Some(Verdict::Failed(reason)) if reason.code == Code::Conflict => {
-            ("conflict", BAD, Some(reason), rebase(context, onto))
-        }
-        Some(Verdict::Failed(reason)) => ("failed", BAD, Some(reason), context.command("check")),
-        None => ("checking", WARN, None, context.command("check")),
-    };
-    let report = CheckReport {
-        state,
-        target: offer.target.clone(),
-        head: offer.head.clone(),
-        reason: reason.map(|reason| *reason.clone()),
-        next_command,
-    };
-    context.answer(&report, || {
-        let why = report
-            .reason
-            .as_ref()
-            .map(|reason| format!(": {}", explain(reason)))
-            .unwrap_or_default();
-        format!(
-            "{style}{state}{style:#} {} on {}{why}\nnext: {}",
-            offer.head.short(),
-            text::one_line(onto),
-            text::one_line(&report.next_command)
-        )
-    });
-    *exit
 }

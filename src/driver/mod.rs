@@ -11,5 +11,5 @@ mod tidy;
 pub use profile::WorktreeProfile;
 pub use removal::{Disposal, Fate, Kept, RemovalOptions};
 pub use submit::{Driver, Place};
-pub use tenancy::{default_worktree_tool, worktree_tool};
+pub use tenancy::{tool_under, worktree_tool};
 pub use tidy::{Untidied, landed_worktrees};

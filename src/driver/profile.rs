@@ -10,6 +10,7 @@ use serde_json::Value;
 
 use crate::base::profiles::Profile;
 use crate::base::{Error, Result, process, text};
+use crate::worktree::Variables;
 
 /// The profile for when no other tool is detected.
 const OWN_TOOL: &str = "git";
@@ -114,9 +115,11 @@ impl WorktreeProfile {
         worktree: &Path,
         from: &Path,
         yes: bool,
+        variables: Variables,
         limit: Duration,
     ) -> Result<String> {
         let mut command = command(&self.remove, worktree)?;
+        command.envs(variables);
         command.args(self.yes.iter().filter(|_| yes)).current_dir(from);
         process::run_hook(&format!("`{}`", text::quote(command.get_program())), &mut command, limit)
             .map_err(|error| {

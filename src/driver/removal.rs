@@ -106,9 +106,15 @@ impl<'a> Driver<'a> {
             let removed = match self.due(&tool, &policy, checkout, landed) {
                 Ok(profile) => {
                     let limit = policy.worktree.hook_timeout;
-                    let outside = || {
+                    let outside = |variables| {
                         profile
-                            .remove(&checkout.path, &tool.home(), self.options.yes, limit)
+                            .remove(
+                                &checkout.path,
+                                &tool.home(),
+                                self.options.yes,
+                                variables,
+                                limit,
+                            )
                             .map(|said| (self.narrate)(&said))
                     };
                     let remover = if profile.is_outside() {
@@ -128,7 +134,7 @@ impl<'a> Driver<'a> {
     }
 
     pub(super) fn tool(&self, policy: &Policy, submission: &Submission) -> Tool<'a> {
-        tenancy::tool(
+        tenancy::tool_under(
             self.queue,
             policy.clone(),
             Some(submission.offer.target.clone()),

@@ -55,7 +55,7 @@ impl Driver<'_> {
             return Err(Error::refused("rewound", rewound.message).into());
         }
         self.tool(&policy, landed)
-            .hindrance(checkout)?
+            .hindrance(checkout, &landed.offer.head)
             .map_or(Ok(()), |hindrance| Err(hindrance.into()))
     }
 }

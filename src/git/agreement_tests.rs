@@ -136,11 +136,11 @@ fn a_scribes_commit_is_gits_own() {
         encoding: Some("ISO-8859-1".into()),
         message: b"caf\xe9\r\n\nparent none\n".into(),
     };
+    let time = regex::bytes::Regex::new("(\ncommitter .*> )[0-9]+").unwrap();
     for _ in 0..3 {
         let ids =
             [scribe.commit(&commit, &git.config().unwrap()), git.write_commit(&commit, false)];
         let ids = ids.map(Result::unwrap);
-        let time = regex::bytes::Regex::new("(\ncommitter .*> )[0-9]+").unwrap();
         let [ours, gits] =
             ids.each_ref().map(|id| time.replace(&objects.read(id).unwrap(), b"$1").to_vec());
         assert_eq!(bstr::BString::from(ours), bstr::BString::from(gits));

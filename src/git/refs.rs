@@ -83,7 +83,8 @@ impl Git {
 
     /// Locks a ref at its old value and lets hooks veto the change, without yet making it.
     pub fn prepare_update(&self, edit: &RefEdit, reason: &str) -> Result<PreparedUpdate> {
-        let mut command = self.update_ref(reason).into_command();
+        let durably = self.clone().with_config(&["core.fsync=reference"]);
+        let mut command = durably.update_ref(reason).into_command();
         let began = Instant::now();
         let child =
             command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();

@@ -24,7 +24,7 @@ pub enum Code {
     Superseded,
     /// It landed, but the target no longer has it.
     Rewound,
-    /// It landed, but the target had all its changes already.
+    /// It landed, but changed no file of the target.
     Empty,
     /// It changes a guarded path.
     NeedsApproval,

@@ -98,9 +98,7 @@ impl State {
     pub fn reason(&self) -> Option<Reason> {
         match self {
             Self::Queued | Self::Checking | Self::Landed(Step { empty: false, .. }) => None,
-            Self::Landed(_) => {
-                Some(Reason::new(Code::Empty, "the target had all its changes already"))
-            }
+            Self::Landed(_) => Some(Reason::new(Code::Empty, "it changed no file of the target")),
             Self::Held(reason) | Self::Failed(reason) | Self::Conflict(reason) => {
                 Some(reason.clone())
             }

@@ -10,6 +10,7 @@ use serde_json::{Map, Value, json};
 use crate::base::{Error, Result, dirs, text};
 use crate::driver::worktree_tool;
 use crate::git::{Branch, Checkout, Repo};
+use crate::queue::Queue;
 use crate::worktree::{Force, OnBranch, Request, Site, Warmth};
 
 /// The project's settings, from the top of the worktree.
@@ -71,7 +72,8 @@ pub fn create_for_claude(input: impl Read, narrate: &dyn Fn(&str)) -> Result<Pat
         return Err(Error::usage("bad-name", format!("{name:?} cannot name a worktree")));
     }
     let (repo, _) = Repo::discover(&cwd)?;
-    let tool = worktree_tool(&repo, narrate)?;
+    let queue = Queue::new(&repo);
+    let tool = worktree_tool(&queue, narrate)?;
     let folder = dirs::resolve(&tool.home().join(WORKTREES))?;
     let path = folder.join(&name);
     if Checkout::open(&path)?.is_some_and(|found| repo.linked().contains(&found)) {
@@ -98,7 +100,8 @@ pub fn remove_for_claude(input: impl Read, narrate: &dyn Fn(&str)) -> Result<Pat
     }
     let path = dirs::resolve(&read::<Input>(input)?.worktree_path)?;
     if path.exists() {
-        worktree_tool(&Repo::discover(&path)?.0, narrate)?.remove(&path, Force::No)?;
+        let queue = Queue::new(&Repo::discover(&path)?.0);
+        worktree_tool(&queue, narrate)?.remove(&path, Force::No)?;
     }
     Ok(path)
 }

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::protect;
 use crate::base::{Error, Result, dirs, text};
-use crate::driver::{WorktreeProfile, default_worktree_tool, worktree_tool};
+use crate::driver::{WorktreeProfile, tool_under, worktree_tool};
 use crate::git::{self, Checkout};
 use crate::queue::Queue;
 use crate::queue::policy::{POLICY_PATH, Policy};
@@ -103,10 +103,11 @@ pub fn doctor(
 
 fn readiness(queue: &Queue, destination: Option<&Path>) -> Result<Readiness> {
     let quiet = |_: &str| ();
-    if let Ok(tool) = worktree_tool(queue.repo(), &quiet) {
+    if let Ok(tool) = worktree_tool(queue, &quiet) {
         return tool.readiness(destination);
     }
-    let mut readiness = default_worktree_tool(queue.repo(), &quiet).readiness(destination)?;
+    let mut readiness =
+        tool_under(queue, Policy::default(), None, &quiet).readiness(destination)?;
     readiness.destination_readiness.status = ReadinessStatus::Blocked;
     readiness.destination_readiness.message = "none is made until the policy is mended".into();
     Ok(readiness)

@@ -12,6 +12,9 @@ use super::store::{Label, Stock};
 use crate::base::{Error, IoContext, Result, parallel};
 use crate::git::{self, Checkout, Git, Mode, TreeEntry};
 
+/// Enough files in a row that threads seldom meet in one folder.
+const CLONED_AT_A_TIME: usize = 500;
+
 impl Stock {
     /// Clones a base's files into a folder.
     pub fn clone_into(&self, recipe: &Recipe, top: &Path, index: &Path) -> Result<()> {
@@ -74,7 +77,7 @@ impl Stock {
 }
 
 fn write_index(index: &Path, clones: Vec<(&TreeEntry, Metadata)>) -> Result<()> {
-    files::replace(index, &git::encode_index(clones.into_iter()), |_| Ok(()))
+    files::replace(index, &git::encode_index(clones.into_iter()))
 }
 
 /// Clones files, dated as their originals or at `date`: git reads again any that is as new as its index.
@@ -97,9 +100,9 @@ fn clone_files<'a>(
         };
         part.iter().map(clone).collect()
     };
-    let (first, second) = entries.split_at(entries.len() / 2);
-    let (first, second) = parallel::both(|| clone_all(first), || clone_all(second));
-    Ok([first?, second?].concat())
+    let parts: Vec<_> = entries.chunks(CLONED_AT_A_TIME).collect();
+    let parts = parallel::map(&parts, |part| clone_all(part));
+    Ok(parts.into_iter().collect::<Result<Vec<_>>>()?.concat())
 }
 
 fn clone_file(

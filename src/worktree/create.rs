@@ -4,7 +4,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
 use super::build::{Created, Creation, Warmth};
-use super::files::Raw;
+use super::files::{Raw, relative};
 use super::journal::Claim;
 use super::manifest::{self, Attempt, AttemptStatus};
 use super::plan::{Force, Grounds};
@@ -234,11 +234,4 @@ impl Tool<'_> {
             None => Ok(()),
         }
     }
-}
-
-/// The way from one absolute path to another.
-pub(super) fn relative(from: &Path, to: &Path) -> PathBuf {
-    let shared = from.components().zip(to.components()).take_while(|(a, b)| a == b).count();
-    let up = from.components().skip(shared).map(|_| std::path::Component::ParentDir);
-    up.chain(to.components().skip(shared)).collect()
 }

@@ -33,14 +33,20 @@ pub struct Usage {
 impl Usage {
     /// Measures a folder; with `may_share`, each file is asked what it shares.
     pub(super) fn of(top: &Path, may_share: bool) -> Self {
-        let mut usage = Self::default();
-        for entry in walkdir::WalkDir::new(top).into_iter().flatten() {
-            let Ok(found) = entry.path().symlink_metadata() else { continue };
-            let layout = (may_share && found.is_file())
-                .then(|| extents::layout(&File::open(entry.path()).ok()?).ok());
-            let shared = layout.flatten().map_or(0, |layout| layout.shared_bytes);
-            usage.allocated_bytes += (found.blocks() * 512).saturating_sub(shared);
-            usage.logical_bytes += if found.is_dir() { 0 } else { found.len() };
+        let (mut usage, mut due) = (Self::default(), vec![top.to_owned()]);
+        while let Some(folder) = due.pop() {
+            for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+                // By name within the open folder, which is much quicker than by path.
+                let Ok(found) = entry.metadata() else { continue };
+                let layout = (may_share && found.is_file())
+                    .then(|| extents::layout(&File::open(entry.path()).ok()?).ok());
+                let shared = layout.flatten().map_or(0, |layout| layout.shared_bytes);
+                usage.allocated_bytes += (found.blocks() * 512).saturating_sub(shared);
+                match found.is_dir() {
+                    true => due.push(entry.path()),
+                    false => usage.logical_bytes += found.len(),
+                }
+            }
         }
         usage
     }

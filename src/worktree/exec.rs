@@ -1,22 +1,18 @@
 //! Runs a program whose own `git worktree add` calls get this tool's worktrees.
 //!
-//! A small `git` script comes first on the program's path. It hands any call that may be a
-//! `worktree add` to weir, and becomes the real git for all others. Git itself still reads the
+//! A shim hands weir any call that may be a `worktree add`. Git itself still reads the
 //! call's options and puts the worktree on record; weir only supplies the files and the set-up.
 
 use std::cell::Cell;
 use std::ffi::{OsStr, OsString};
-use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
 
 use super::build::{Creation, Warmth};
 use super::journal::Claim;
-use super::{Tool, files};
-use crate::base::lock::Lock;
-use crate::base::{Error, IoContext, Result, dirs, process, text};
+use super::{Tool, shim};
+use crate::base::{Error, Result, dirs, text};
 use crate::git::ForeignCall;
 
 /// The options of `git worktree add` that leave the checkout to be what it usually is.
@@ -36,37 +32,10 @@ const PLAIN_OPTIONS: [&str; 11] = [
 
 /// Becomes `program`, run in `dir`. It returns only if that cannot be done.
 pub fn exec(dir: &Path, program: &OsStr, args: &[OsString]) -> Result<std::convert::Infallible> {
-    let shims = dirs::cache()?.join("shims");
-    let search: Vec<_> = std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default())
-        .filter(|dir| !dir.starts_with(&shims))
-        .collect();
-    let runs = |file: &PathBuf| {
-        file.is_file() && rustix::fs::access(file, rustix::fs::Access::EXEC_OK).is_ok()
-    };
-    let git = search.iter().map(|dir| dir.join("git")).find(runs);
-    let git = git.ok_or_else(|| Error::refused("no-git", "there is no git on the path"))?;
-    let shim = write_shim(&shims, &std::path::absolute(&git).on("resolve", &git)?)?;
-    let path = std::env::join_paths([shim].into_iter().chain(search))
-        .map_err(|cause| Error::operational("io", format!("cannot extend PATH: {cause}")))?;
+    let action = r#"exec "$weir" worktree intercept "$git" -- "$@""#;
+    let path = shim::search_path("*' worktree add '*", action)?;
     let cause = Command::new(program).args(args).current_dir(dir).env("PATH", path).exec();
     Err(Error::usage("cannot-run", format!("cannot run {}: {cause}", text::quote(program))))
-}
-
-/// Writes the `git` script if it is not there, and returns its folder.
-fn write_shim(shims: &Path, git: &Path) -> Result<PathBuf> {
-    let (weir, git) = (text::quote(process::own_executable()?), text::quote(git));
-    let script = format!(
-        "#!/bin/sh\n\
-         case \" $* \" in *' worktree add '*) exec {weir} worktree intercept {git} -- \"$@\" ;; esac\n\
-         exec {git} \"$@\"\n"
-    );
-    let dir = shims.join(text::fingerprint([&script]));
-    let _lock = Lock::acquire(&dir.join("lock"))?;
-    if !dir.join("git").exists() {
-        let executable = |file: &fs::File| file.set_permissions(fs::Permissions::from_mode(0o700));
-        files::replace(&dir.join("git"), script.as_bytes(), executable)?;
-    }
-    Ok(dir)
 }
 
 /// A program's `git worktree add` that weir can serve.

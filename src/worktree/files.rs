@@ -2,7 +2,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, DirEntry};
-use std::io::{ErrorKind, Write};
+use std::io::ErrorKind;
 use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
@@ -70,20 +70,18 @@ pub fn read_record<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
 /// Writes a record, which is then either whole or absent.
 pub fn write_record(path: &Path, body: &impl Serialize) -> Result<()> {
     let json = serde_json::to_vec(&Versioned { version: VERSION, body }).on("write", path)?;
-    replace(path, &json, |_| Ok(()))
+    replace(path, &json)
 }
 
-/// Replaces a file in one step. The caller holds a lock that covers it.
-pub fn replace(
-    path: &Path,
-    bytes: &[u8],
-    before_rename: impl FnOnce(&fs::File) -> std::io::Result<()>,
-) -> Result<()> {
+/// Replaces one of the tool's own files in one step, without waiting for the disk. The caller holds its lock.
+pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
     let draft = path.with_extension("draft");
-    fs::File::create(&draft)
-        .and_then(|mut file| file.write_all(bytes).and_then(|()| before_rename(&file)))
-        .and_then(|()| fs::rename(&draft, path))
-        .on("write", path)
+    fs::write(&draft, bytes).and_then(|()| fs::rename(&draft, path)).on("write", path)
+}
+
+/// The way from one absolute path to another.
+pub fn relative(from: &Path, to: &Path) -> PathBuf {
+    pathdiff::diff_paths(to, from).unwrap_or_else(|| to.to_owned())
 }
 
 /// Whether anything, a broken link included, is at the path.

@@ -1,9 +1,9 @@
-//! Work that no caller waits for. It runs detached, at the lowest priority.
+//! Work that runs in a process of its own.
 
 use std::ffi::{OsStr, OsString};
 
-use super::fill;
 use super::kept::{self, Kept};
+use super::{fill, outside};
 use crate::base::{Result, process};
 use crate::git::Repo;
 
@@ -11,25 +11,33 @@ use crate::git::Repo;
 pub(super) const MAINTAIN: &str = "worktree-maintain";
 /// Prepares a spare.
 pub(super) const RESTOCK: &str = "worktree-restock";
+/// Looks again at a worktree that another tool is about to delete.
+pub(super) const KEEP_AGAIN: &str = "worktree-keep";
 
-/// Starts a job for a repository.
+/// Starts a job that no caller waits for.
 pub(super) fn start(job: &str, repo: &Repo, args: &[&OsStr]) -> Result<()> {
     let mut command = process::background(&process::own_executable()?, job);
     process::detach(command.arg(repo.common_dir()).args(args))
 }
 
-/// Runs one of the tool's background jobs; `None` if it has none of that name.
+/// Runs one of the tool's jobs; `None` if it has none of that name.
 pub fn run_job(name: &str, args: &[OsString]) -> Option<Result<()>> {
-    let job: fn(&Repo, &[OsString]) -> Result<()> = match name {
-        MAINTAIN => maintain,
-        RESTOCK => fill::prepare_spare,
-        _ => return None,
-    };
     let (common_dir, args) = args.split_first()?;
+    let repo = Repo::at(common_dir);
+    Some(match name {
+        MAINTAIN => at_leisure(|| maintain(&repo, args)),
+        RESTOCK => at_leisure(|| fill::prepare_spare(&repo, args)),
+        KEEP_AGAIN => outside::keep_again(&repo, args),
+        _ => return None,
+    })
+}
+
+/// Runs a job at the lowest priority.
+fn at_leisure(job: impl FnOnce() -> Result<()>) -> Result<()> {
     let _ = rustix::process::setpriority_process(None, 19);
     // Linux weighs sessions against each other before it weighs their processes.
     let _ = std::fs::write("/proc/self/autogroup", "19");
-    Some(job(&Repo::at(common_dir), args))
+    job()
 }
 
 fn maintain(repo: &Repo, names: &[OsString]) -> Result<()> {

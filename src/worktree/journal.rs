@@ -75,7 +75,7 @@ impl Claim {
 
     /// What a process that died had set out to do here.
     pub fn unfinished(&self) -> Result<Option<Intent>> {
-        Ok(files::read_record(&self.entry())?.map(|entry: Entry| entry.intent))
+        read_intent(&self.entry())
     }
 
     /// Notes what is about to be done.
@@ -97,6 +97,15 @@ impl Drop for Claim {
     fn drop(&mut self) {
         let _ = std::fs::remove_file(&self.lock_file);
     }
+}
+
+/// What has been begun at a path, and not ended.
+pub fn intent_at(repo: &Repo, path: &Path) -> Result<Option<Intent>> {
+    read_intent(&lock_file(repo, path).with_extension("json"))
+}
+
+fn read_intent(entry: &Path) -> Result<Option<Intent>> {
+    Ok(files::read_record(entry)?.map(|entry: Entry| entry.intent))
 }
 
 /// The paths at which something has been begun and not ended.

@@ -1,6 +1,6 @@
 //! Lists the linked worktrees, with what the manifest and the queue know of each.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 
 use schemars::JsonSchema;
@@ -11,7 +11,7 @@ use super::fill::BASE_NOTE;
 use super::manifest::{Attempt, AttemptStatus};
 use super::tool::is_present;
 use super::{Standing, Tool};
-use crate::base::{Result, ports, text};
+use crate::base::{Result, parallel, ports, text};
 use crate::git::{Branch, Checkout, Oid};
 
 /// One worktree. The manifest's fields keep its spelling, and are null if it is not an attempt.
@@ -65,33 +65,32 @@ impl Tool<'_> {
         known.retain(|_, (attempt, _)| {
             statuses.is_empty() || attempt.as_ref().is_some_and(|it| statuses.contains(&it.status))
         });
-        let on_record = self.repo.worktrees()?;
-        let describe =
-            |(path, (attempt, place)): (PathBuf, (Option<Attempt>, Option<Checkout>))| {
-                let record = on_record.iter().find(|worktree| worktree.path == path);
-                let (attempt, place) = (attempt.as_ref(), place.filter(is_present));
-                let place = place.as_ref();
-                let usage =
-                    |it: &Checkout| Usage::of(&it.path, it.git_dir.join(BASE_NOTE).exists());
-                Ok(Listed {
-                    id: attempt.map(|it| it.id.clone()),
-                    branch: match record {
-                        Some(record) => record.branch.clone(),
-                        None => attempt.map(|it| Branch::new(&it.branch)),
-                    },
-                    head: record.and_then(|it| it.head.clone()),
-                    base_branch: attempt.map(|it| it.base_branch.clone()),
-                    pattern: attempt.map(|it| it.pattern.clone()),
-                    created_at: attempt.map(|it| it.created_at.clone()),
-                    status: attempt.map(|it| it.status),
-                    present: place.is_some(),
-                    locked: record.is_some_and(|it| it.locked),
-                    port_base: place.and_then(|it| ports::held_by(&it.git_dir)),
-                    submission: place.map(|it| self.tenancy.standing(it)).transpose()?.flatten(),
-                    usage: place.map(usage).unwrap_or_default(),
-                    path,
-                })
-            };
-        known.into_iter().map(describe).collect()
+        let known: Vec<_> = known.into_iter().collect();
+        let (on_record, tenancy) = (self.repo.worktrees()?, self.tenancy);
+        let on_record: HashMap<_, _> = on_record.iter().map(|it| (&it.path, it)).collect();
+        let listed = parallel::map(&known, |(path, (attempt, place))| {
+            let (record, attempt) = (on_record.get(path), attempt.as_ref());
+            let place = place.as_ref().filter(|place| is_present(place));
+            let usage = |it: &Checkout| Usage::of(&it.path, it.git_dir.join(BASE_NOTE).exists());
+            Ok(Listed {
+                id: attempt.map(|it| it.id.clone()),
+                branch: match record {
+                    Some(record) => record.branch.clone(),
+                    None => attempt.map(|it| Branch::new(&it.branch)),
+                },
+                head: record.and_then(|it| it.head.clone()),
+                base_branch: attempt.map(|it| it.base_branch.clone()),
+                pattern: attempt.map(|it| it.pattern.clone()),
+                created_at: attempt.map(|it| it.created_at.clone()),
+                status: attempt.map(|it| it.status),
+                present: place.is_some(),
+                locked: record.is_some_and(|it| it.locked),
+                port_base: place.and_then(|it| ports::held_by(&it.git_dir)),
+                submission: place.map(|it| tenancy.standing(it)).transpose()?.flatten(),
+                usage: place.map(usage).unwrap_or_default(),
+                path: path.clone(),
+            })
+        });
+        listed.into_iter().collect()
     }
 }

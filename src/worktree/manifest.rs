@@ -102,7 +102,7 @@ impl Manifest {
         let file = self.file();
         let json = serde_json::to_string_pretty(&document).on("write", &file)? + "\n";
         self.create_folder()?;
-        files::replace(&file, json.as_bytes(), fs::File::sync_data)?;
+        dirs::replace(&file, json.as_bytes(), 0o666)?;
         Ok(answer)
     }
 

@@ -3,9 +3,10 @@
 //! | job | modules |
 //! | --- | --- |
 //! | create | `create` checks a request, `build` has the steps, `fill` and `furnish` bring the files |
-//! | remove | `plan` and `safety` decide, `remove` has the steps, `kept`, `sift` and `restore` keep the undo |
+//! | remove | `plan` and `safety` decide, `remove` has the steps; `kept`, `outside`, `sift` and `restore` keep the undo |
 //! | be cheap | `store`, `recipe`, `clone`, `disk`, `extents` |
-//! | keep order | `manifest`, `journal`, `repair`, `sweep`, `list` |
+//! | serve other programs | `exec`, `shim` |
+//! | keep order | `manifest`, `registry`, `journal`, `repair`, `sweep`, `list` |
 
 mod build;
 mod clone;
@@ -23,13 +24,16 @@ mod journal;
 mod kept;
 mod list;
 mod manifest;
+mod outside;
 mod plan;
 mod readiness;
 mod recipe;
+mod registry;
 mod remove;
 mod repair;
 mod restore;
 mod safety;
+mod shim;
 mod sift;
 mod store;
 mod sweep;
@@ -44,6 +48,7 @@ pub use jobs::run_job;
 pub use kept::is_removed_folder;
 pub use list::Listed;
 pub use manifest::{Attempt, AttemptStatus};
+pub use outside::Variables;
 pub use plan::Force;
 pub use readiness::{Readiness, ReadinessStatus};
 pub use remove::{Removed, Remover};

@@ -64,13 +64,9 @@ struct History {
 }
 
 impl Tool<'_> {
-    /// Why a sweep would leave the worktree alone, if it would. Changes nothing.
-    pub fn hindrance(&self, place: &Checkout) -> Result<Option<Error>> {
-        let head = place.head()?.map(|(head, _)| head);
-        let landed = self.tenancy.standing(place)?.is_some_and(|it| it.state == "landed");
-        let grounds =
-            head.as_ref().filter(|_| landed).map_or(Grounds::Asked(Force::No), Grounds::Landed);
-        Ok(self.plan(place, grounds).and_then(|_| require_vacant(&place.path)).err())
+    /// Why a sweep would leave alone the worktree whose `head` has landed, if it would. Changes nothing.
+    pub fn hindrance(&self, place: &Checkout, head: &Oid) -> Option<Error> {
+        self.plan(place, Grounds::Landed(head)).and_then(|_| require_vacant(&place.path)).err()
     }
 
     /// The safety check. Changes nothing.

@@ -7,7 +7,6 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use bstr::ByteSlice;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -16,13 +15,13 @@ use super::files::{self, Raw};
 use super::hooks::{Hook, Subject};
 use super::journal::{Claim, Intent};
 use super::kept::{Kept, Record};
+use super::outside::{self, Variables};
 use super::plan::{Force, Grounds, Plan};
 use super::safety::refusal;
-use super::tool::{is_present, records};
+use super::tool::is_present;
 use super::{Tool, jobs};
-use crate::base::lock::Lock;
-use crate::base::{Error, IoContext, Result, crash, dirs, ports, text};
-use crate::git::{Branch, Checkout, Oid, RefEdit};
+use crate::base::{Error, IoContext, Result, crash, ports, text};
+use crate::git::{Branch, Checkout, Oid};
 
 /// The most entries at a worktree's top that a removal moves itself; with more, the sifter does.
 const GATHERED_AT_ONCE: usize = 1000;
@@ -33,7 +32,7 @@ pub enum Remover<'a> {
     /// weir itself.
     Own,
     /// Another tool, which must leave the branch alone.
-    Outside(&'a dyn Fn() -> Result<()>),
+    Outside(&'a dyn Fn(Variables) -> Result<()>),
 }
 
 /// A worktree that is gone.
@@ -121,6 +120,8 @@ impl Tool<'_> {
         claim.begin(Intent::Remove { kept: kept.name.clone() })?;
         crash::point("remove-journaled");
         let taken = self.take_away(place, plan, &kept, remover);
+        // The record may have grown while another tool was at work.
+        let kept = Kept::open(&self.repo, &kept.name).ok().flatten().unwrap_or(kept);
         if !has_left(&kept) {
             self.warn_if_failed(roll_back(claim, &kept));
             let stayed = || format!("{} is still there after its removal", place.path.display());
@@ -185,18 +186,9 @@ impl Tool<'_> {
     ) -> Result<()> {
         kept.save()?;
         kept.pin(&plan.pins)?;
-        if matches!(remover, Remover::Outside(_)) {
-            files::mirror(&place.git_dir, &kept.admin(), &files::link_or_copy)?;
-            dirs::delete(&kept.admin().join("index"))?;
-            for path in plan.contents.survey.precious.iter().chain(&plan.contents.submodules) {
-                let copy = kept.files().join(path);
-                files::create_parents(&copy)?;
-                files::mirror(&place.path.join(path), &copy, &files::link_or_copy)?;
-            }
-        }
         crash::point("remove-kept");
         match remover {
-            Remover::Outside(remove) => remove(),
+            Remover::Outside(remove) => remove(outside::prepare(&self.repo, kept, &plan.contents)?),
             Remover::Own if !plan.present => Ok(()),
             Remover::Own => fs::rename(&place.path, kept.beside()).on("remove", &place.path),
         }
@@ -239,57 +231,6 @@ impl Tool<'_> {
             name: Some(kept.name.clone()),
             kept_aside: kept.record.notable.then(|| kept.name.clone()),
         }
-    }
-
-    /// Takes the admin folder out of git's sight, in one step.
-    fn unregister(&self, kept: &Kept) -> Result<()> {
-        let place = kept.place();
-        // Its name may have passed to a new worktree since a crash.
-        if Checkout::registered(place.git_dir.clone()).as_ref() != Some(&place)
-            || is_present(&place)
-        {
-            return Ok(());
-        }
-        let _registry = self.lock_registry()?;
-        dirs::delete(&kept.admin())?;
-        fs::rename(&place.git_dir, kept.admin()).on("move", &place.git_dir)
-    }
-
-    /// Keeps other weir processes from adding or dropping a worktree, at which git can stumble.
-    pub(super) fn lock_registry(&self) -> Result<Lock> {
-        Lock::acquire(&records(&self.repo).join("registry.lock"))
-    }
-
-    /// Deletes the branch if it is due and has not moved. Returns whether it is gone.
-    fn delete_branch(&self, kept: &Kept) -> Result<bool> {
-        let Record { delete_branch: true, branch: Some(branch), head: Some(head), .. } =
-            &kept.record
-        else {
-            return Ok(false);
-        };
-        // After a crash, a new worktree at the same path may have taken the branch.
-        Ok(!files::exists(&kept.place().path) && self.delete_branch_at(&branch.branch(), head)?)
-    }
-
-    /// Deletes a branch and its settings if it points at `head`. Returns whether it is gone.
-    pub(super) fn delete_branch_at(&self, branch: &Branch, head: &Oid) -> Result<bool> {
-        let git = self.repo.git();
-        let edit = RefEdit { name: branch.to_ref(), new: None, old: Some(head.clone()) };
-        if let Err(error) = git.edit_refs(&[edit], "weir: remove worktree") {
-            match git.resolve(branch.to_ref())? {
-                Some(tip) if tip == *head => drop(self.warn_if_failed::<()>(Err(error))),
-                Some(_) => {}
-                None => return Ok(true),
-            }
-            return Ok(false);
-        }
-        let section = [b"[branch \"", branch.as_bytes(), b"\"]"].concat();
-        if fs::read(self.repo.common_dir().join("config")).is_ok_and(|it| it.contains_str(section))
-        {
-            let _registry = self.lock_registry()?;
-            self.warn_if_failed(git.forget_branch_settings(branch));
-        }
-        Ok(true)
     }
 }
 

@@ -12,8 +12,7 @@ use serde::Serialize;
 
 use super::Tool;
 use super::build::Creation;
-use super::create::relative;
-use super::files::{self, Raw};
+use super::files::{self, Raw, relative};
 use super::journal::Claim;
 use super::kept::Kept;
 use super::manifest::{Attempt, AttemptStatus};
@@ -201,7 +200,7 @@ fn reconnect_submodules(kept: &Kept, place: &Checkout) -> Result<()> {
         let files = pointer.parent().unwrap_or(&place.path);
         let way = relative(files, &git_dir);
         let line = [b"gitdir: ", way.as_os_str().as_encoded_bytes(), b"\n"].concat();
-        files::replace(&pointer, &line, |_| Ok(()))?;
+        files::replace(&pointer, &line)?;
         Git::explicit(&git_dir, files).set_work_tree(&relative(&git_dir, files))?;
     }
     Ok(())

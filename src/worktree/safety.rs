@@ -126,6 +126,11 @@ impl Contents {
         Err(refusal(code, top, cause, advice))
     }
 
+    /// The files and folders that may exist nowhere else.
+    pub fn unsaved(&self) -> impl Iterator<Item = &PathBuf> {
+        self.uncommitted.iter().chain(&self.survey.precious).chain(&self.survey.repositories)
+    }
+
     /// Whether there is work that no commit of the repository holds.
     pub fn has_work(&self) -> bool {
         self.require_no_work(Path::new("")).is_err()

@@ -7,8 +7,8 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::create::relative;
 use super::disk::Unused;
+use super::files::relative;
 use super::journal::Claim;
 use super::kept::Kept;
 use super::manifest::{self, Attempt, AttemptStatus};

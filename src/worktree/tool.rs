@@ -50,7 +50,7 @@ pub trait Tenancy: Sync {
 pub struct Tool<'a> {
     pub(super) repo: Repo,
     pub(super) settings: Settings,
-    pub(super) tenancy: Box<dyn Tenancy + 'a>,
+    pub(super) tenancy: &'a dyn Tenancy,
     pub(super) narrate: &'a dyn Fn(&str),
 }
 
@@ -59,7 +59,7 @@ impl<'a> Tool<'a> {
     pub fn new(
         repo: &Repo,
         settings: Settings,
-        tenancy: Box<dyn Tenancy + 'a>,
+        tenancy: &'a dyn Tenancy,
         narrate: &'a dyn Fn(&str),
     ) -> Self {
         Self { repo: repo.clone(), settings, tenancy, narrate }

@@ -137,6 +137,15 @@ fn a_failure_that_began_before_the_pass_is_no_second_opinion() {
 }
 
 #[test]
+fn a_failure_that_overlaps_the_pass_may_be_the_same_outage() {
+    let mut history = History::default();
+    let of_target = history.fails(&[S]).start(&[]);
+    history.fails(&[S]).end(of_target, Outcome::Passed { remembered: Vec::new() });
+    assert!(!history.convicts(1));
+    assert!(history.fails(&[S]).convicts(1));
+}
+
+#[test]
 fn failures_during_an_outage_of_the_target_are_void() {
     assert!(
         !History::default().fails(&[S]).fails(&[]).fails(&[S]).passes(&[]).fails(&[S]).convicts(1)

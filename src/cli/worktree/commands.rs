@@ -1,5 +1,6 @@
 //! Runs each command, and gives its answer.
 
+use std::cell::LazyCell;
 use std::ffi::OsString;
 use std::path::Path;
 
@@ -12,6 +13,7 @@ use crate::base::{Exit, Result, text};
 use crate::cli::context::Context;
 use crate::driver;
 use crate::git::{Branch, ForeignCall, Repo};
+use crate::queue::Queue;
 use crate::worktree::{
     self, Attempt, Interception, Listed, Mode, OnBranch, Request, Restorable, RunId, Selection,
     Site, Warmth,
@@ -41,7 +43,9 @@ pub struct Restorables {
 /// Runs a command of the worktree tool.
 pub fn run(context: &Context, command: Command) -> Result<Exit> {
     let narrate = |line: &str| context.narrate(line);
-    let tool = || driver::worktree_tool(&context.discover()?.0, &narrate);
+    // `exec` needs no repository, and a wrong call is refused before one is looked for.
+    let queue = LazyCell::new(|| context.queue());
+    let tool = || driver::worktree_tool(&queue.as_ref().map_err(Clone::clone)?.0, &narrate);
     let path = |given: Option<&Path>| given.map(|path| context.path(path)).transpose();
     Ok(match command {
         Command::Create(create) => {
@@ -130,7 +134,11 @@ fn intercept(context: &Context, git: &OsString, args: &[OsString]) -> Result<Exi
     let Some((wanted, repo)) = served.filter(|_| std::env::var_os("GIT_DIR").is_none()) else {
         return Err(call.pass_through());
     };
-    match driver::worktree_tool(&repo, &narrate)?.intercept(&context.dir, call, &wanted)? {
+    match driver::worktree_tool(&Queue::new(&repo), &narrate)?.intercept(
+        &context.dir,
+        call,
+        &wanted,
+    )? {
         Some(refusal) => std::process::exit(refusal.code().unwrap_or(1)),
         None => Ok(Exit::Done),
     }

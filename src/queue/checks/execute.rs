@@ -21,6 +21,12 @@ pub enum Executed {
     Cancelled,
 }
 
+impl Executed {
+    pub fn has_passed(self) -> bool {
+        matches!(self, Self::Exited(status) if status.success())
+    }
+}
+
 /// One run of a check.
 pub struct Execution<'a> {
     /// The check.

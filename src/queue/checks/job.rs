@@ -169,7 +169,7 @@ impl Job {
             let _ = slot.clear(&self.target.policy.queue.cache);
         }
         let result = match executed {
-            Ok((Executed::Exited(status), _)) if status.success() => RunResult::Passed,
+            Ok((executed, _)) if executed.has_passed() => RunResult::Passed,
             Ok((Executed::Exited(_) | Executed::TimedOut, _)) => RunResult::Failed,
             Ok((Executed::Cancelled, _)) => RunResult::Cancelled,
             Err(_) => RunResult::Lost,
@@ -183,7 +183,7 @@ impl Job {
         crash::point("check-remembered");
         let (how, exit_code) = match executed?.0 {
             Executed::Cancelled => return Ok(Ending::Cancelled),
-            Executed::Exited(status) if status.success() => return Ok(Ending::Passed),
+            executed if executed.has_passed() => return Ok(Ending::Passed),
             Executed::Exited(status) => (format!("failed ({status})"), status.code()),
             Executed::TimedOut => {
                 (format!("timed out after {}", text::duration(check.timeout)), None)

@@ -7,14 +7,17 @@ mod offer;
 mod overview;
 mod queue;
 mod rehearse;
+mod release;
+mod request;
 mod stats;
 mod tail;
+mod vetting;
 
 pub use follow::{Followed, Outlook, Progress};
 pub use forecast::Forecast;
-pub use offer::Request;
 pub use overview::Overview;
 pub use queue::Queue;
 pub use rehearse::Rehearsed;
+pub use request::Request;
 pub use stats::Stats;
 pub use tail::LogPiece;

@@ -1,14 +1,14 @@
 //! Moves a local branch, and the files of any checkout that has it.
 //!
 //! The order is journal, lock on the ref, files and index, ref. Were the ref first, a commit made in
-//! the checkout after a crash would undo the landing.
+//! the checkout after a crash would undo the landing. The commits are on the disk before the ref moves.
 
 use std::path::PathBuf;
 
 use super::{Moved, Site, obstacles};
 use crate::base::lock::Lock;
-use crate::base::{Error, Result, crash, text};
-use crate::git::{Change, Checkout, RefEdit, Worktree};
+use crate::base::{Error, Result, crash, parallel, text};
+use crate::git::{Change, Checkout, PreparedUpdate, RefEdit, Worktree};
 use crate::queue::store::Move;
 use crate::queue::{Code, Reason};
 
@@ -80,7 +80,7 @@ impl Site<'_> {
             [] => "weir: follow the remote".to_owned(),
             steps => format!("weir: land {}", text::some_of(steps.iter().map(|(id, _)| id))),
         };
-        let mut attempt = || {
+        let mut follow = || {
             let update = self.repo.git().prepare_update(&edit, &why).map_err(Refusal::Ref)?;
             crash::point("land-locked");
             for (done, checkout) in checkouts.iter().enumerate() {
@@ -92,9 +92,11 @@ impl Site<'_> {
                 touched = touched.max(done + 1);
             }
             crash::point("land-checked-out");
-            update.commit().map_err(Refusal::Ref)
+            Ok(update)
         };
-        let refusal = match attempt() {
+        let (synced, update) = parallel::both(|| self.repo.sync_objects(new, old), &mut follow);
+        let commit = |update: PreparedUpdate| synced.and_then(|()| update.commit());
+        let refusal = match update.and_then(|update| commit(update).map_err(Refusal::Ref)) {
             Ok(()) => {
                 crash::point("land-moved");
                 return self.close(planned, true);
@@ -115,10 +117,14 @@ impl Site<'_> {
         }
         self.call_off(planned, &checkouts[..touched], lock)?;
         Ok(match refusal {
-            Refusal::Ref(cause) => Moved::blocked(
-                Code::LandingRefused,
-                format!("{} cannot be moved: {cause}", self.branch),
-            ),
+            Refusal::Ref(cause) => {
+                let message = format!("{} cannot be moved: {cause}", self.branch);
+                let reason = Reason::new(Code::LandingRefused, message);
+                match cause.to_string().contains(" hook") {
+                    true => Moved::Refused(reason),
+                    false => Moved::Blocked(reason, Vec::new()),
+                }
+            }
             Refusal::Files(checkout, cause) => {
                 match obstacles::edits_in_the_way(checkout, changes)? {
                     paths if !paths.is_empty() => self.in_the_way(checkout, "local edits", paths),

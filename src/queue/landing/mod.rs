@@ -38,6 +38,8 @@ pub enum Moved {
     Overtaken,
     /// Something is in the way, at these paths if it is about some; nothing was done.
     Blocked(Reason, Vec<PathBuf>),
+    /// A hook said no, perhaps to what one of the submissions holds; nothing was done.
+    Refused(Reason),
 }
 
 impl Moved {

@@ -11,9 +11,9 @@ use super::turn::Turn;
 use super::{Moved, Site};
 use crate::base::{Error, Result, crash};
 use crate::git::{Branch, Git, Oid, RefEdit, Repo};
-use crate::queue::Code;
 use crate::queue::store::Move;
 use crate::queue::target::tracking_ref;
+use crate::queue::{Code, Reason};
 
 /// How long the runner waits for the network before it turns to other work.
 const PATIENCE: Duration = Duration::from_secs(3);
@@ -168,7 +168,14 @@ impl Remote {
         if self.tip(site)?.as_ref() != Some(&planned.old) {
             return self.lost(site).map(|()| moved);
         }
-        refusal.map_or(Ok(moved), |cause| Err(self.unavailable(&cause)))
+        match refusal.map(|cause| self.unavailable(&cause)) {
+            // Git says this once it has reached the remote, and a hook on either side has declined.
+            Some(error) if error.to_string().contains("failed to push some refs") => {
+                Ok(Moved::Refused(Reason::new(Code::RemoteUnavailable, error.to_string())))
+            }
+            Some(error) => Err(error),
+            None => Ok(moved),
+        }
     }
 
     fn landed(&mut self, site: Site, planned: &Move) -> Result<Moved> {

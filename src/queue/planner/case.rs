@@ -87,25 +87,27 @@ impl Case<'_> {
     pub fn lack(&self, board: &Board, pending: &Pending) -> Option<Lack> {
         let accusing =
             pending.accusing.iter().filter(|(id, _)| *id == self.id).map(|&(_, run)| run);
-        let mut failures: Vec<_> =
-            self.failures.iter().map(|t| Run::of(t)).chain(accusing).collect();
+        let failures: Vec<_> = self.failures.iter().map(|t| Run::of(t)).chain(accusing).collect();
         let mut passes = [&self.passes[..], &pending.of_target].concat();
         if rule::conviction(&failures, &passes, board.retries).is_some() {
             return None;
         }
         let on = Some(board.evidence.tip());
-        let vouch = !passes
-            .iter()
-            .any(|pass| pass.on == on && failures.iter().any(|f| f.ended < pass.began));
+        let follows_a_failure =
+            |pass: &&Run| pass.on == on && failures.iter().any(|f| f.ended < pass.began);
+        let vouched_at = passes.iter().filter(follows_a_failure).map(|pass| pass.ended).min();
+        let vouch = vouched_at.is_none();
         if vouch {
             passes.push(Run { on, began: Moment(Moment::FUTURE.0 - 1), ended: Moment::FUTURE });
         }
         if rule::conviction(&failures, &passes, board.retries).is_some() {
             return Some(Lack { vouch, failures: 0 });
         }
-        failures.push(Run { on, began: Moment::FUTURE, ended: Moment::FUTURE });
-        let counted = u32::try_from(failures.len() - 1).unwrap_or(u32::MAX);
-        Some(Lack { vouch, failures: board.retries.saturating_sub(counted) + 1 })
+        let counted = u32::try_from(failures.len()).unwrap_or(u32::MAX);
+        // The last failure has to wait until the target's run is over.
+        let waits =
+            board.retries > 0 && vouched_at == Some(Moment::FUTURE) && counted > board.retries;
+        (!waits).then_some(Lack { vouch, failures: board.retries.saturating_sub(counted) + 1 })
     }
 
     fn proof(&self, retries: u32) -> Option<&Trial> {

@@ -5,7 +5,7 @@
 //!
 //! 1. one of them is of T + S alone, where T is or was the target,
 //! 2. T really passed that check in a run begun after the first of them ended, and
-//! 3. unless `retries` is 0, one of them began after that run of T began.
+//! 3. unless `retries` is 0, one of them began after that run of T ended.
 //!
 //! The last condition puts the pass between two failures, which one outage cannot explain.
 //! Suspicion and hints have no part in this.
@@ -47,7 +47,7 @@ pub(super) fn conviction(failures: &[Run], passes: &[Run], retries: u32) -> Opti
     }
     let vouches = |pass: &Run| {
         failures.iter().any(|failure| failure.ended < pass.began)
-            && (retries == 0 || failures.iter().any(|failure| failure.began > pass.began))
+            && (retries == 0 || failures.iter().any(|failure| failure.began > pass.ended))
     };
     failures.iter().rposition(|failure| {
         failure.on.is_some() && passes.iter().any(|pass| pass.on == failure.on && vouches(pass))

@@ -16,9 +16,11 @@ pub struct CheckId(pub u64);
 /// An undecided submission.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Entry {
+    /// Its number.
     pub id: SubmissionId,
     /// Higher goes first.
     pub priority: i32,
+    /// When it was queued.
     pub arrived: Duration,
     /// Queued entries that must land before it, or stand ahead of it in the same candidate.
     pub after: Vec<SubmissionId>,
@@ -31,19 +33,26 @@ pub struct Entry {
 /// The target's recent history; the default means that nothing is known.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Record {
+    /// Submissions that landed.
     pub landed: u32,
+    /// Submissions that failed a check.
     pub failed: u32,
+    /// Trials that passed or failed.
     pub runs: u32,
+    /// Those that failed on work that passed later.
     pub flakes: u32,
+    /// How long a trial that passes takes.
     pub typical_run: Option<Duration>,
 }
 
 /// Everything that one planning step looks at; times count from any fixed start.
 #[derive(Clone, Copy, Debug)]
 pub struct Situation<'a> {
+    /// The present.
     pub now: Duration,
     /// Sorted by id.
     pub queue: &'a [Entry],
+    /// What the trials so far have shown.
     pub evidence: &'a Evidence,
     /// How many trials this target may have running in all.
     pub slots: usize,
@@ -51,29 +60,50 @@ pub struct Situation<'a> {
     pub batch: usize,
     /// Second opinions before a failure is blamed.
     pub retries: u32,
+    /// What the planner learns its rates from.
     pub record: Record,
 }
 
 /// How a trial ended.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Outcome {
-    /// Every check passed; the `remembered` ones were answered by the pass cache.
-    Passed { remembered: Vec<CheckId> },
-    /// A check failed, and its output names paths of the `named` members.
-    Failed { check: CheckId, named: Vec<SubmissionId> },
+    /// Every check passed.
+    Passed {
+        /// The checks that the pass cache answered.
+        remembered: Vec<CheckId>,
+    },
+    /// A check failed.
+    Failed {
+        /// That check.
+        check: CheckId,
+        /// The members whose paths its output names.
+        named: Vec<SubmissionId>,
+    },
 }
 
 /// One thing for the caller to do.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Action {
-    /// Check the target plus `members`, in landing order; the `rerun` checks bypass the pass cache.
-    Start { members: Vec<SubmissionId>, rerun: Vec<CheckId> },
+    /// Check the target plus some entries.
+    Start {
+        /// The entries, in landing order.
+        members: Vec<SubmissionId>,
+        /// The checks that bypass the pass cache.
+        rerun: Vec<CheckId>,
+    },
     /// Stop a running trial.
     Cancel(TrialId),
     /// Move the target to the tree that holds these, which has passed.
     Land(Vec<SubmissionId>),
-    /// Fail a submission; `trial` shows it failing alone, and it may only fail with `clashed_with`.
-    Blame { id: SubmissionId, trial: TrialId, clashed_with: Vec<SubmissionId> },
+    /// Fail a submission.
+    Blame {
+        /// The submission.
+        id: SubmissionId,
+        /// The trial that shows it failing alone.
+        trial: TrialId,
+        /// Landed work without which it may pass.
+        clashed_with: Vec<SubmissionId>,
+    },
 }
 
 /// The answer of one planning step.

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use super::refusals::Refused;
 use crate::git::Oid;
 use crate::queue::candidate::Lineage;
 use crate::queue::{Code, Reason, Submission, SubmissionId};
@@ -110,6 +111,8 @@ pub struct Entry {
     pub conflicts: Vec<SubmissionId>,
     /// Whether it must be a candidate's only member, for what it did together with others.
     pub isolated: bool,
+    /// Set once a hook has refused its landing.
+    pub refused: Option<Refused>,
     /// Whether, alone on the target, it ended a check with "command not found".
     pub lacked_program: bool,
     /// The tip on which it was last found to need a run.
@@ -142,6 +145,7 @@ impl Entry {
             guarded: Vec::new(),
             conflicts: Vec::new(),
             isolated: was_suspected && overtaken >= OVERTAKEN_SUSPECT,
+            refused: None,
             lacked_program: false,
             tried_without_run: None,
             hold,
@@ -157,6 +161,11 @@ impl Entry {
         self.kin.as_ref().map_or(&[], |kin| &kin.after)
     }
 
+    /// Higher goes first. What a hook keeps refusing gets its next try when nothing else is waiting.
+    pub fn priority(&self) -> i32 {
+        if self.refused == Some(Refused::Alone) { i32::MIN } else { self.submission.terms.priority }
+    }
+
     pub fn needs_approval(&self) -> bool {
         !self.guarded.is_empty() && !self.submission.terms.approved
     }
@@ -164,6 +173,7 @@ impl Entry {
     /// Whether it must be a candidate's only member. Its last try after faults is, in case it causes them.
     pub fn goes_alone(&self) -> bool {
         self.isolated
+            || self.refused.is_some()
             || !self.guarded.is_empty()
             || self.submission.faults + 1 >= FAULTS_BEFORE_HOLD
     }

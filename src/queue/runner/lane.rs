@@ -223,7 +223,7 @@ impl Lane {
     fn plannable(&self, now: Duration) -> Vec<planner::Entry> {
         let describe = |entry: &Entry| planner::Entry {
             id: entry.id(),
-            priority: entry.submission.terms.priority,
+            priority: entry.priority(),
             arrived: entry.arrived,
             after: entry.after().to_vec(),
             conflicts: entry.conflicts.clone(),

@@ -13,12 +13,14 @@ mod kinship;
 mod lane;
 mod observe;
 mod pins;
+mod refusals;
 mod rehearsals;
 mod serve;
 mod shop;
+mod start;
 mod tick;
 mod trials;
 mod verdicts;
 
 pub use pins::head_pin;
-pub use serve::{run_detached, run_resident, run_until_settled};
+pub use start::{run_detached, run_resident, run_until_settled};

@@ -28,12 +28,19 @@ impl Lane {
                     remote.settle(shop.site(&branch), &open)?
                 }
             };
+            let members: Vec<_> = open.steps.iter().map(|(id, _)| *id).collect();
             match moved {
                 // With a remote, the local branch is only a follower and holds nobody up.
-                Moved::Blocked(reason, _) if !open.steps.is_empty() => {
+                Moved::Blocked(reason, _) if !members.is_empty() => {
                     self.hold.extend(shop.now(), Some(reason))
                 }
-                Moved::Done => open.steps.iter().for_each(|(id, _)| self.remove(*id)),
+                Moved::Refused(reason) => self.note_refusal(shop.now(), &members, &reason),
+                Moved::Done => {
+                    for id in members {
+                        self.note_acceptance(id);
+                        self.remove(id);
+                    }
+                }
                 _ => {}
             }
         }

@@ -1,8 +1,6 @@
-//! The runner's event loop, and the three ways to start it.
+//! The runner's event loop.
 
 use std::ffi::OsString;
-use std::io::{BufRead, BufReader, Read};
-use std::os::fd::AsFd;
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::net::UnixListener;
 use std::path::Path;
@@ -14,12 +12,12 @@ use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 use super::clients::{self, Client, Clients};
 use super::shop::Shop;
 use super::tick::{self, Runner};
-use crate::base::{Error, Exit, IoContext, Result, process};
+use crate::base::{IoContext, Result, process};
 use crate::git::Repo;
 use crate::queue::checks::Ending;
-use crate::queue::link::{self, Hello, Intent, SETTLED, Starting};
+use crate::queue::link::{Hello, Intent};
 use crate::queue::planner::TrialId;
-use crate::queue::store::{RunnerFacts, Store};
+use crate::queue::store::RunnerFacts;
 
 /// Trials between two rounds of deleting what has expired, in a runner that never gets idle.
 const TRIALS_BETWEEN_EXPIRIES: u64 = 50;
@@ -39,7 +37,7 @@ pub enum Message {
 
 /// When a runner ends by itself.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Tenure {
+pub enum Tenure {
     /// When nothing is undecided, or nobody waits and only a person can help.
     UntilIdle,
     /// When nothing runs and nothing is about to.
@@ -49,7 +47,7 @@ enum Tenure {
 }
 
 /// Why a runner ended.
-enum Stop {
+pub enum Stop {
     /// Its work is done, as of this event.
     Done(i64),
     /// This newer executable takes over.
@@ -59,98 +57,8 @@ enum Stop {
     Signal(u8),
 }
 
-/// The detached runner, whose standard input is the socket that its starter listens on.
-pub fn run_detached(repo: &Repo) -> Result<Exit> {
-    let stdin = std::io::stdin();
-    let listener =
-        UnixListener::from(stdin.as_fd().try_clone_to_owned().trying_to("take over the socket")?);
-    // A second descriptor would keep the socket open after the runner has stopped listening.
-    std::fs::File::open("/dev/null")
-        .and_then(|null| Ok(rustix::stdio::dup2_stdin(null)?))
-        .trying_to("close standard input")?;
-    serve(repo, listener, Tenure::UntilIdle)
-}
-
-/// `weir run`: takes over from any detached runner, and stays until a signal.
-pub fn run_resident(repo: &Repo) -> Result<Exit> {
-    let starting = Starting::begin(repo)?;
-    if let Some(mut stream) = link::connect(repo) {
-        if let Some(RunnerFacts { pid, resident: true, .. }) =
-            Store::new(repo.state_dir()).read(|records| records.last_runner())?
-        {
-            return Err(Error::refused(
-                "runner-busy",
-                format!("`weir run` is running already, as process {pid}"),
-            )
-            .next("weir status"));
-        }
-        Hello::new(Intent::Replace)?.send(&stream);
-        // The end of the stream is the answer.
-        let _ = stream.read_to_end(&mut Vec::new());
-    }
-    let listener = starting.listen()?;
-    drop(starting);
-    serve(repo, listener, Tenure::Resident)
-}
-
-/// `weir step`: returns once all that is queued is decided or held, whichever runner does the work.
-pub fn run_until_settled(repo: &Repo) -> Result<Exit> {
-    loop {
-        let starting = Starting::begin(repo)?;
-        let Some(stream) = link::connect(repo) else {
-            let listener = starting.listen()?;
-            drop(starting);
-            return serve(repo, listener, Tenure::UntilSettled);
-        };
-        drop(starting);
-        Hello::new(Intent::Drain)?.send(&stream);
-        if BufReader::new(stream).lines().map_while(Result::ok).any(|line| line == SETTLED) {
-            return Ok(Exit::Done);
-        }
-    }
-}
-
-fn serve(repo: &Repo, listener: UnixListener, tenure: Tenure) -> Result<Exit> {
-    // Each waiter takes a descriptor, and the usual soft limit is 1,024.
-    let files = rustix::process::getrlimit(rustix::process::Resource::Nofile);
-    let raised = files.maximum.unwrap_or(u64::MAX).min(12_000).max(files.current.unwrap_or(0));
-    let _ = rustix::process::setrlimit(
-        rustix::process::Resource::Nofile,
-        rustix::process::Rlimit { current: Some(raised), ..files },
-    );
-
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build()
-        .trying_to("start the runner")?;
-    let stop = runtime.block_on(attend(repo, listener, tenure));
-    // This closes the socket, and then waits for the checks to end.
-    drop(runtime);
-    let store = Store::new(repo.state_dir());
-    let successor = match stop? {
-        Stop::Signal(number) => return Ok(Exit::Signal(number)),
-        Stop::Dismissed => return Ok(Exit::Done),
-        Stop::HandOver(executable) => Some(executable),
-        // Whoever wrote to the store since the last tick may have called just before the socket closed.
-        Stop::Done(seen)
-            if store.read(|records| {
-                Ok(records.last_event()? > seen && records.queue_length()? > 0)
-            })? =>
-        {
-            Some(process::own_executable()?.into())
-        }
-        Stop::Done(_) => None,
-    };
-    if let Some(executable) = successor {
-        link::call(repo, &Hello { executable, ..Hello::new(Intent::Wake)? })?;
-    }
-    if store.exists() {
-        tick::expire(&store)?;
-    }
-    Ok(Exit::Done)
-}
-
-async fn attend(repo: &Repo, listener: UnixListener, tenure: Tenure) -> Result<Stop> {
+/// Serves the callers of a socket until there is a reason to stop.
+pub async fn attend(repo: &Repo, listener: UnixListener, tenure: Tenure) -> Result<Stop> {
     let (sender, messages) = unbounded_channel();
     let mut signals = signal_hook::iterator::Signals::new([SIGINT, SIGTERM, SIGHUP])
         .trying_to("handle signals")?;
@@ -276,10 +184,8 @@ impl Server {
     }
 
     fn is_outdated(&self, hello: &Hello) -> bool {
-        let numbers = |version: &str| {
-            version.split(['.', '-']).map_while(|part| part.parse::<u32>().ok()).collect::<Vec<_>>()
-        };
-        numbers(&hello.version) > numbers(env!("CARGO_PKG_VERSION"))
+        let version = |text| semver::Version::parse(text).ok();
+        version(&hello.version) > version(env!("CARGO_PKG_VERSION"))
             || process::own_executable().is_ok_and(|executable| build_of(&executable) != self.build)
     }
 }

@@ -103,6 +103,7 @@ impl Lane {
                 return Ok(true);
             }
             Moved::Overtaken => self.resync(shop)?,
+            Moved::Refused(reason) => self.note_refusal(shop.now(), &members, &reason),
             Moved::Blocked(reason, paths) => {
                 let in_the_way =
                     |entry: &&mut Entry| members.contains(&entry.id()) && entry.touches(&paths);
@@ -157,6 +158,7 @@ impl Lane {
 
     fn after_landing(&mut self, shop: &Shop, before: &Target, landed: &Move) -> Result<()> {
         for (id, _) in &landed.steps {
+            self.note_acceptance(*id);
             self.entries.remove(id);
             self.unexplained
                 .iter_mut()

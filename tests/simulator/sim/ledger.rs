@@ -88,7 +88,8 @@ impl Ledger {
         failures.len() > retries as usize
             && self.of_tree(base).filter(|run| run.passed.contains(&check)).any(|pass| {
                 failures.iter().any(|failure| failure.ended < Some(pass.began))
-                    && (retries == 0 || failures.iter().any(|failure| failure.began > pass.began))
+                    && (retries == 0
+                        || failures.iter().any(|failure| Some(failure.began) > pass.ended))
             })
     }
 }

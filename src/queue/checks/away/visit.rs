@@ -1,64 +1,91 @@
 //! One run of a check on a far shell: find a route that works, bring the candidate, run, and report.
 
-use std::collections::BTreeMap;
 use std::fs;
+use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, ExitStatus};
-use std::sync::{Mutex, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use super::hosts;
 use super::line::{self, Line, STARTED, Silence};
 use super::parcel::Parcel;
 use crate::base::{Error, IoContext, Result, crash, dirs, process, text};
+use crate::queue::checks::check_id;
 use crate::queue::checks::execute::{Executed, Execution};
 use crate::queue::checks::executor::{Files, Route};
 use crate::queue::checks::log::Log;
 
 const FAR_SIDE: &str = include_str!("far.sh");
-/// How long a route that failed is tried last, so that not every check waits for a dead host.
-const SHUNNED_FOR: Duration = Duration::from_secs(5 * 60);
 /// How long a shell that has answered once may take over a step that moves no data.
 const STEP_LIMIT: Option<Duration> = Some(Duration::from_secs(5 * 60));
 
-/// When each route last failed, by label.
-static FAILURES: Mutex<BTreeMap<String, Instant>> = Mutex::new(BTreeMap::new());
-
-/// Runs a check on the first route on which it starts. To lose it after that is a fault of the machine.
+/// Runs a check on the first route on which it starts, and on a second if a failure there is doubtful.
 pub fn run(execution: &Execution, log: &mut Log) -> Result<Executed> {
-    let failures = || FAILURES.lock().unwrap_or_else(PoisonError::into_inner);
-    let parcels = match execution.executor.files() {
+    let Execution { executor, number, slot, contents, .. } = execution;
+    let parcels = match executor.files() {
         Files::Sent => Parcel::list(execution)?,
         Files::Shared => Vec::new(),
     };
-    let mut routes = execution.executor.routes(execution.number);
-    routes.sort_by_cached_key(|route| {
-        failures().get(&route.label).copied().filter(|then| then.elapsed() < SHUNNED_FOR)
-    });
+    let (check, routes) = (check_id(execution.check), || hosts::in_order(executor.routes(*number)));
+    let weigh = |route: &Route, executed| match executed {
+        Executed::Cancelled => Vec::new(),
+        _ if executed.has_passed() => {
+            hosts::note_pass(route, check);
+            Vec::new()
+        }
+        _ => hosts::note_failure(route, check, routes()),
+    };
+    let (first, executed) = first_to_start(execution, routes(), &parcels, log)??;
+    let others = weigh(&first, executed);
+    if others.is_empty() {
+        return Ok(executed);
+    }
+    let note =
+        format!("\n[weir: that was on {}; another host gives a second opinion]\n", first.label);
+    log.write_all(note.as_bytes()).trying_to("write the check's log")?;
+    if executor.files() == Files::Shared {
+        slot.fill(contents)?;
+    }
+    let Ok((second, again)) = first_to_start(execution, others, &parcels, log)? else {
+        return Ok(executed);
+    };
+    weigh(&second, again);
+    if again.has_passed() {
+        hosts::shun(&first);
+    }
+    Ok(again)
+}
+
+/// The inner error says that it started nowhere. To lose it after its start is a fault of the machine.
+fn first_to_start(
+    execution: &Execution,
+    routes: Vec<Route>,
+    parcels: &[Parcel],
+    log: &mut Log,
+) -> Result<Result<(Route, Executed)>> {
+    let failure = |causes: &[String]| Error::operational("executor-failed", causes.join("\n"));
     let mut causes = Vec::new();
     for route in routes {
         let (visit, mut started) = (Visit { execution, token: text::unique_name() }, false);
         let outcome = line::hold(execution, visit.command(&route), &visit.token, log, |line| {
-            visit.start(line, &parcels)?;
+            visit.start(line, parcels)?;
             started = true;
             visit.finish(line)
         })?;
         let cause = match outcome {
-            Ok(executed) => {
-                failures().remove(&route.label);
-                return Ok(executed);
-            }
-            Err(Silence::Cancelled) => return Ok(Executed::Cancelled),
+            Ok(executed) => return Ok(Ok((route, executed))),
+            Err(Silence::Cancelled) => return Ok(Ok((route, Executed::Cancelled))),
             Err(Silence::TimedOut) => "it did not answer in time".into(),
             Err(Silence::Lost(cause)) => cause,
         };
         causes.push(format!("{}: {cause}", route.label));
-        failures().insert(route.label, Instant::now());
+        hosts::shun(&route);
         if started {
-            break;
+            return Err(failure(&causes));
         }
     }
-    Err(Error::operational("executor-failed", causes.join("\n")))
+    Ok(Err(failure(&causes)))
 }
 
 struct Visit<'a> {
