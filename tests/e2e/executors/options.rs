@@ -2,11 +2,12 @@
 
 use super::rig::{Engine, Rig};
 use super::sshd::Sshd;
-use crate::lab::Lab;
+use crate::lab::{Lab, NOT_BROKEN};
 
 under!([own, slurm]: time_in_a_queue_does_not_count);
 under!([own]: a_pass_holds_for_its_executor_alone);
 under!([ssh]: slots_spread_over_the_hosts, a_host_that_is_down_is_passed_over, nothing_prompts);
+under!([ssh]: a_host_that_lacks_a_tool_blames_nobody);
 under!([slurm]: the_job_gets_the_users_options, a_partition_that_is_missing_blames_nobody);
 
 #[test]
@@ -116,6 +117,14 @@ fn a_host_that_is_down_is_passed_over(rig: Rig) {
     tree.weir("submit").code(1).says("ssh first: the job did not start").says("ssh second: ");
     rig.hosts[0].set_down(false);
     tree.weir("submit").code(0);
+}
+
+fn a_host_that_lacks_a_tool_blames_nobody(rig: Rig) {
+    // Only work that uses the tool shows the difference, so the target passes on both hosts.
+    rig.lab.check(&format!("[ ! -e uses-tool.txt ] || [ -e ~/tool ] || exit 1; {NOT_BROKEN}"));
+    rig.hosts[1].home.write("tool", "");
+    rig.lab.work("uses-tool", "fine").weir("submit").code(0);
+    rig.lab.work("bad", "broken").weir("submit").code(4).says("bad.txt");
 }
 
 fn nothing_prompts(rig: Rig) {

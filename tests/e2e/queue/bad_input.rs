@@ -134,35 +134,3 @@ fn a_git_folder_that_cannot_be_written_gives_a_clear_error() {
     lab.repo.sh("rm .git/weir");
     assert_eq!(id(&submit(&tree, "", 0)), 1);
 }
-
-#[test]
-#[ignore = "needs root, to mount"]
-fn a_full_or_read_only_disk_blames_nobody() {
-    let scratch = tempfile::tempdir().unwrap();
-    struct Mount<'a>(&'a std::path::Path);
-    impl Drop for Mount<'_> {
-        fn drop(&mut self) {
-            let _ = std::process::Command::new("umount").arg("--lazy").arg(self.0).status();
-        }
-    }
-    let mount = |options: &str| {
-        let mounted = std::process::Command::new("mount")
-            .args(["-t", "tmpfs", "-o", options, "tmpfs"])
-            .arg(scratch.path())
-            .status();
-        assert!(mounted.unwrap().success());
-    };
-    mount("size=20m");
-    let _mounted = Mount(scratch.path());
-    let lab = Lab::within(scratch.path(), "repo", &[]);
-    lab.check("if test -e fix.txt && test ! -e ~/roomy; then head -c 30000000 /dev/zero > big; fi");
-    let tree = lab.work("fix", "good");
-    mount("remount,ro");
-    tree.weir("submit").code(1).says("Read-only");
-    mount("remount,rw");
-    assert!(!lab.repo.join(".git/weir").exists());
-    let said = tree.weir("submit").code(1).stderr;
-    assert!(said.contains("full") || said.contains("No space left"), "{said}");
-    lab.root.write("home/roomy", "");
-    assert_eq!(id(&submit(&tree, "", 0)), 1);
-}

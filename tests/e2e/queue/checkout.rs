@@ -165,3 +165,16 @@ fn probing_a_hold_never_makes_a_commit_in_the_checkout_fail() {
     lab.repo.sh("for i in $(seq 60); do echo $i > notes; git add notes; done; touch ../done");
     prober.finish().code(0);
 }
+
+#[test]
+fn a_hook_that_refuses_one_submission_holds_only_that_one() {
+    let lab = Lab::new();
+    let [secret, plain] = ["secret", "plain"].map(|name| lab.work(name, "good"));
+    let veto = "read old new ref; [ $1:$ref = prepared:refs/heads/main ] || exit 0
+                ! git cat-file -e $new:secret.txt 2>/dev/null || { echo 'no secrets' >&2; exit 1; }";
+    lab.script("repo/.git/hooks/reference-transaction", veto);
+    queue_together(&lab, &[&secret, &plain]);
+    submit(&plain, "", 0);
+    secret.call("submit").spawn().until("no secrets");
+    assert!(!lab.landed("secret.txt"));
+}

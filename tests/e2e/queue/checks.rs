@@ -197,3 +197,13 @@ fn edits_made_in_a_slot_between_runs_decide_nothing() {
     submit(&lab.work("fix", "good"), "", 0);
     assert!(!lab.repo.weir("events").stdout.contains("failed"));
 }
+
+#[test]
+fn a_repository_that_a_check_made_in_a_tracked_folder_does_not_survive() {
+    let lab = Lab::without_policy();
+    lab.repo.write("sub/file", "");
+    lab.check("test ! -e sub/.git && git init -q sub");
+    for name in ["first", "second"] {
+        submit(&lab.work(name, "good"), "", 0);
+    }
+}

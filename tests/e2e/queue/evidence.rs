@@ -149,3 +149,28 @@ fn a_conflict_with_queued_work_is_a_warning_until_that_lands() {
         waiter.finish().code(code);
     }
 }
+
+#[test]
+fn a_new_runner_tries_a_long_standing_suspect_alone() {
+    let lab = Lab::without_policy();
+    let (gate, note) = (lab.gate("gate"), count_run(&lab, "*.txt"));
+    let target_waits = format!("[ -e ~/open ] || [ -e suspect.txt ] || {{ {}; }}", gate.script());
+    lab.check(&format!("{target_waits}; {note}; {NOT_BROKEN}"));
+    let suspect = lab.work("suspect", "broken");
+    let mut waiter = suspect.call("submit").spawn();
+    waiter.until("being confirmed");
+    let runner = parent_of(gate.reached());
+    lab.repo.weir("pause").code(0);
+    let other = lab.worktree("other");
+    for overtaking in 0..17 {
+        other.commit("other.txt", &overtaking.to_string());
+        submit(&other, "--no-wait", 0);
+    }
+    kill(runner);
+    await_end(runner);
+    lab.root.write("home/open", "");
+    lab.repo.weir("resume").code(0);
+    waiter.finish().code(4);
+    submit(&other, "", 0);
+    assert_eq!(runs(&lab)[1], "base.txt suspect.txt");
+}

@@ -4,6 +4,7 @@ mod bad_input;
 mod checkout;
 mod checks;
 mod crashes;
+mod disks;
 mod evidence;
 mod fleet;
 mod guards;

@@ -94,6 +94,29 @@ fn work_that_worktrunk_would_delete_is_kept() {
 }
 
 #[test]
+#[ignore = "needs worktrunk"]
+fn an_ignored_file_that_worktrunks_own_hook_writes_is_kept_aside() {
+    let (lab, tree) = with_worktrunk_hook("echo dump > late.env");
+    let done = wt(&tree, "submit --json --yes").run().code(0).json();
+    lab.repo.weir(&format!("worktree restore {}", done["worktree"]["kept_aside"])).code(0);
+    assert_eq!(tree.read("late.env"), "dump\n");
+}
+
+#[test]
+fn what_appears_while_another_tool_is_at_work_is_kept_aside() {
+    let lab = Lab::new();
+    lab.repo.git(&["config", "status.showUntrackedFiles", "no"]);
+    let tool = "cd \"$1\"; echo dump > late.env; echo notes > hidden.md; git worktree remove .";
+    lab.script("bin/tool", tool);
+    lab.root
+        .write("home/.config/weir/profiles/worktree/mine.toml", "remove = ['tool', '{worktree}']");
+    let tree = lab.work("fix", "good");
+    let name = &submit(&tree, "--profile mine", 0)["worktree"]["kept_aside"];
+    lab.repo.weir(&format!("worktree restore {name}")).code(0);
+    assert_eq!([tree.read("late.env"), tree.read("hidden.md")], ["dump\n", "notes\n"]);
+}
+
+#[test]
 fn wt_submit_keeps_the_worktree_if_worktrunk_gives_no_answer() {
     let lab = Lab::new();
     lab.script("bin/wt", "exit 3");

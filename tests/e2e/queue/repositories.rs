@@ -72,13 +72,7 @@ fn unusual_configuration_changes_no_verdict() {
     let edits = lab.worktree("edits");
     edits.commit("old-name", "one\ntwo\nthree\nfour\n");
     lab.repo.sh("git mv old-name new-name; git commit -qm rename");
-    edits
-        .call("submit")
-        .env("LANG", "de_DE.UTF-8")
-        .env("LC_ALL", "de_DE.UTF-8")
-        .env("LANGUAGE", "de")
-        .run()
-        .code(0);
+    submit(&edits, "", 0);
     assert!(lab.repo.read("new-name").contains("four"));
     gives_the_usual_verdicts(&lab, &lab.repo);
 }
@@ -186,4 +180,23 @@ fn awkward_paths_branches_and_subjects_stay_text() {
         assert_eq!(tree.exists(), code != 0);
     }
     assert_eq!(lab.root.sh("find . -name pwned"), "");
+}
+
+/// weir tells a refusal from a failure by git's words.
+#[test]
+#[ignore = "needs the German locale"]
+fn a_git_that_speaks_german_is_understood() {
+    let lab = Lab::new();
+    lab.root.sh("mkdir locales; localedef -i de_DE -f UTF-8 \"$PWD/locales/de_DE.UTF-8\"");
+    // Debian's git has its translations, which one built from source may lack.
+    let path = format!("/usr/bin:{}", lab.root.sh("echo \"$PATH\""));
+    let in_german = |call: crate::lab::Cmd| {
+        let locales = lab.root.join("locales").path;
+        call.env("PATH", &path).env("LOCPATH", locales).env("LC_ALL", "de_DE.UTF-8").run()
+    };
+    in_german(lab.repo.cmd("git").arg("status")).says("Auf Branch main");
+    let tree = lab.worktree("unrelated");
+    tree.sh("git checkout -q --orphan other; git commit -qm Other");
+    in_german(tree.call("submit")).code(4).says("no history in common");
+    in_german(lab.work("fix", "good").call("submit")).code(0);
 }

@@ -114,3 +114,39 @@ fn a_dependant_of_held_work_waits_for_it() {
     lab.repo.weir("approve 1").code(0);
     waiter.finish().code(0);
 }
+
+/// Two branches on one commit that nobody has submitted. The second takes that commit's file out again.
+fn siblings(lab: &Lab) -> (Dir, Dir) {
+    lab.work("shared", "good");
+    let [first, second] = ["first", "second"].map(|name| lab.worktree_from(name, "shared"));
+    first.commit("first.txt", "good");
+    second.git(&["rm", "-q", "shared.txt"]);
+    second.commit("second.txt", "good");
+    lab.repo.commit("meanwhile.txt", "good");
+    (first, second)
+}
+
+#[test]
+fn a_commit_that_two_heads_share_is_their_merge_base() {
+    for batch in [64, 1] {
+        let lab = Lab::without_policy();
+        lab.check_with("true", &format!("[queue]\nbatch = {batch}"));
+        let (first, second) = siblings(&lab);
+        queue_together(&lab, &[&first, &second]);
+        submit(&second, "", 0);
+        assert!(lab.landed("first.txt") && !lab.landed("shared.txt"), "batch = {batch}");
+    }
+}
+
+#[test]
+fn a_commit_that_is_merged_by_hand_during_the_check_becomes_the_merge_base() {
+    let lab = Lab::without_policy();
+    let gate = lab.gated("");
+    let (_, second) = siblings(&lab);
+    let waiter = second.call("submit").spawn();
+    gate.reached();
+    lab.repo.git(&["merge", "-q", "--no-edit", "first"]);
+    gate.open();
+    waiter.finish().code(0);
+    assert!(lab.landed("second.txt") && !lab.landed("shared.txt"));
+}

@@ -9,6 +9,7 @@ use crate::lab::{Dir, Gate};
 
 over_each_transport!(
     a_push_that_a_hook_refuses_is_tried_again,
+    a_hook_that_refuses_one_submission_holds_only_that_one,
     a_remote_that_goes_away_and_returns,
     a_runner_that_dies_around_the_push,
     a_push_whose_answer_is_lost_has_landed,
@@ -34,6 +35,20 @@ fn a_push_that_a_hook_refuses_is_tried_again(team: Team) {
     agent.finish().code(0);
     assert_eq!(team.landings_since(&start), 1);
     assert_eq!(team.lab.root.read("passed").lines().count(), 1);
+}
+
+fn a_hook_that_refuses_one_submission_holds_only_that_one(team: Team) {
+    let clone = team.clone("clone");
+    let [secret, plain] = ["secret", "plain"].map(|name| team.work(&clone, name, "fine"));
+    let veto =
+        "read old new ref; ! git cat-file -e $new:secret.txt || { echo 'no secrets'; exit 1; }";
+    team.hook("pre-receive", veto);
+    clone.weir("pause").code(0);
+    [&secret, &plain].iter().for_each(|tree| drop(tree.weir("enqueue").code(0)));
+    clone.weir("resume").code(0);
+    plain.weir("submit").code(0);
+    secret.call("submit").spawn().until("no secrets");
+    assert!(team.has("plain.txt") && !team.has("secret.txt"));
 }
 
 fn a_remote_that_goes_away_and_returns(team: Team) {

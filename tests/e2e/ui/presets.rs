@@ -53,6 +53,7 @@ const PYTHON: [(&str, &str); 3] = [
 ];
 
 #[test]
+#[ignore = "needs cargo"]
 fn cargo() {
     let manifest = "[package]\nname = 'it'\nedition = '2021'\n[lib]\ndoctest = false";
     let test = "#[test] fn it() { assert_eq!(include_str!(\"../answer.txt\"), \"42\") }";

@@ -160,7 +160,11 @@ impl Step<'_> {
                 run.ended < Some(pass.began) && run.failed.is_some_and(|c| pass.passed.contains(&c))
             })
         });
-        let has_failed_enough = self.situation.retries == 0 && self.passed(&[id]) == Some(false);
+        let has_failed_enough = match self.situation.retries {
+            0 => self.passed(&[id]) == Some(false),
+            // The last failure has to follow the target's pass.
+            retries => !vouched && failures.len() > retries as usize,
+        };
         [(!vouched).then(Vec::new), (!has_failed_enough).then(|| vec![id])]
             .into_iter()
             .flatten()
