@@ -98,6 +98,12 @@ impl StatusReport {
         let next_command = match &problem {
             Some(problem) => problem.next_command.clone(),
             None if stalled => Some("weir step".into()),
+            None if untidied
+                .iter()
+                .any(|it| here.as_ref().is_some_and(|here| here.id == it.id)) =>
+            {
+                Some("weir submit".into())
+            }
             None => (!untidied.is_empty()).then(|| "weir tidy".into()),
         };
         Ok(Self {

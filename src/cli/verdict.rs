@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use anstyle::Style;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -189,11 +190,12 @@ pub fn disposal(worktree: &Disposal) -> Option<String> {
             });
             Some(format!("removed {path}{}", go.chain(aside).collect::<String>()))
         }
-        (Fate::Kept, Some(Kept { message, due: true, .. })) => {
-            Some(format!("{WARN}kept{WARN:#} {path}: {}", text::printable(message)))
-        }
-        (Fate::Kept, Some(Kept { message, .. })) => {
-            Some(format!("kept {path}: {}", text::printable(message)))
+        (Fate::Kept, Some(Kept { message, due, .. })) => {
+            let style = if *due { WARN } else { Style::new() };
+            // A refusal of the worktree tool begins with the path too.
+            let why =
+                message.strip_prefix(&path).map_or(message.clone(), |rest| format!("it{rest}"));
+            Some(format!("{style}kept{style:#} {path}: {}", text::printable(&why)))
         }
         (Fate::Kept, None) => None,
     }

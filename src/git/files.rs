@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use super::call::nul_terminated;
-use super::{Git, Oid};
+use super::{Config, Git, Oid};
 use crate::base::patterns::Patterns;
-use crate::base::{Result, dirs};
+use crate::base::{Result, dirs, parallel};
 
 impl Git {
     /// Settings for a checkout of weir's own: whole, exact, and the same under any user's configuration.
@@ -26,6 +26,14 @@ impl Git {
         "lfs.fetchexclude=",
         "lfs.fetchinclude=",
     ];
+
+    /// Lets git write many files on the idle cores, unless the user has chosen. On busy ones that is slower.
+    pub fn on_idle_cores(self, config: &Config) -> Self {
+        match config.get("checkout.workers") {
+            Some(_) => self,
+            None => self.with_config(&[&format!("checkout.workers={}", parallel::idle_cores())]),
+        }
+    }
 
     /// Makes the checkout hold exactly a commit and what `spared` covers, whatever was done to it.
     pub fn reset_files(&self, commit: &Oid, spared: &Patterns) -> Result<()> {

@@ -132,7 +132,8 @@ impl Target {
             }
             (None, None) => Err(Error::refused(
                 "no-policy",
-                format!("{at} has no {POLICY_PATH}, so nothing says what must pass"),
+                format!(
+"{at} has no {POLICY_PATH}, so nothing says what must pass\nWrite one, and commit it to {at} directly."),
             )
             .next("weir init")),
         }

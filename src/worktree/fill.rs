@@ -92,6 +92,7 @@ impl Tool<'_> {
             }
         }
         crash::point("create-drawn");
+        let git = git.on_idle_cores(&config);
         match filled.method {
             Method::Spare => git.reset_files(head, &Patterns::default())?,
             Method::Clone | Method::Checkout => git.force_files(head)?,

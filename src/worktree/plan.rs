@@ -181,6 +181,9 @@ fn is_shared(repo: &Repo, place: &Checkout, branch: &Branch) -> bool {
 
 /// Refuses if any process, weir's caller included, works in the folder.
 fn require_vacant(top: &Path) -> Result<()> {
+    if std::env::current_dir().is_ok_and(|dir| dir.starts_with(top)) {
+        return Err(refusal("occupied", top, "is the current folder", "Run this from another."));
+    }
     let within = process_table::working_folders()?.into_iter().filter(|it| it.1.starts_with(top));
     match text::some_of(within.map(|(pid, _)| pid)) {
         nobody if nobody.is_empty() => Ok(()),

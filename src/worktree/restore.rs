@@ -155,7 +155,7 @@ fn refill(
     branch: Option<&Branch>,
     creation: &Creation,
 ) -> Result<()> {
-    let git = place.git();
+    let git = place.git().on_idle_cores(&place.git().config()?);
     for part in files::children(&kept.admin())? {
         let name = part.file_name();
         // To the queue it is a new place, with no submission and no ports.

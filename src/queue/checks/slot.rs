@@ -111,7 +111,7 @@ impl Slot {
         dirs::create_private(&self.tmp())?;
         dirs::create_private(&self.tree())?;
         let had_submodules = self.tree().join(".gitmodules").exists();
-        let git = self.git(source, top);
+        let git = self.git(source, top).on_idle_cores(contents.config);
         let (tags, laid) = parallel::both(
             || self.repo.git().refs_under("refs/tags/"),
             || git.reset_files(commit, cache),

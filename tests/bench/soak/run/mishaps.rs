@@ -1,10 +1,11 @@
-//! Makes things go wrong, one at a time. Only processes of the soak's own lab are signalled.
+//! Makes things go wrong. Only processes of the soak's own lab are signalled.
 //!
 //! A flake and a killed check are failures like any other, and `retries` + 1 of them may rightly
 //! convict. So no change is in more than one run that is made to fail. Within that, any blame on a
 //! good change is weir's fault.
 
 use std::collections::HashSet;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::Receiver;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
@@ -21,9 +22,9 @@ use crate::support::{self, Process, Role};
 const LOOKOUT: Duration = Duration::from_millis(500);
 
 /// Inflicts each mishap that comes, until the agents are done.
-pub fn inflict(soak: &Soak, due: Receiver<Mishap>, rng: Rng) {
+pub fn inflict(soak: &Soak, due: Receiver<Mishap>, rng: Rng, agents_at_work: &AtomicUsize) {
     let mut fate = Fate { soak, rng, unlucky: HashSet::new(), outside_commits: 0 };
-    for mishap in due {
+    for mishap in due.iter().filter(|_| agents_at_work.load(Ordering::Relaxed) > 0) {
         sleep(Duration::from_millis(fate.rng.u64(..300)));
         let began = Instant::now();
         while began.elapsed() < LOOKOUT {

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, MutexGuard, mpsc};
 use std::time::Duration;
 
 use fastrand::Rng;
 
 use super::ledger::{self, Ledger};
-use super::plan::{self, Change, Course};
+use super::plan::{self, Change, Course, Mishap};
 use super::{agent, mishaps};
 use crate::support::{self, Dir, Lab, Run};
 
@@ -36,15 +37,28 @@ impl Soak {
         let mut rng = Rng::with_seed(seed);
         let changes = Mutex::new(plan::changes(size.changes, &mut rng).into_iter());
         let next = || changes.lock().unwrap().next();
+        let at_work = AtomicUsize::new(size.agents);
         std::thread::scope(|scope| {
-            let (soak, (cause, due)) = (&soak, mpsc::channel());
-            scope.spawn(move || mishaps::inflict(soak, due, rng));
-            for cause in vec![cause; size.agents] {
+            let (soak, at_work) = (&soak, &at_work);
+            // Failing a check takes a while, and would hold the other mishaps up.
+            let [to_checks, to_others] = [(); 2].map(|()| {
+                let ((cause, due), rng) = (mpsc::channel(), rng.fork());
+                scope.spawn(move || mishaps::inflict(soak, due, rng, at_work));
+                cause
+            });
+            for (to_checks, to_others) in vec![(to_checks, to_others); size.agents] {
                 scope.spawn(move || {
                     while let Some(change) = next().filter(|_| !soak.has_gone_wrong()) {
-                        change.mishap.into_iter().for_each(|mishap| cause.send(mishap).unwrap());
+                        match change.mishap {
+                            Some(it @ (Mishap::Flake | Mishap::KillCheck)) => {
+                                to_checks.send(it).unwrap()
+                            }
+                            Some(other) => to_others.send(other).unwrap(),
+                            None => {}
+                        }
                         agent::work(soak, &change);
                     }
+                    at_work.fetch_sub(1, Ordering::Relaxed);
                 });
             }
         });
