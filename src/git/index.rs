@@ -10,7 +10,7 @@ use super::call::{fields, nul_terminated};
 use super::index_file::PlainIndex;
 use super::names::unexpected;
 use super::scan::Scan;
-use super::{Git, Mode, Oid, StatusEntry, TreeEntry};
+use super::{Git, Oid, StatusEntry};
 use crate::base::{IoContext, Result, text};
 
 /// Settings under which git believes no cache, and every part of a file's `stat`.
@@ -105,48 +105,6 @@ impl Git {
         git.touched_files()
     }
 
-    /// Those of the paths that pass through a filter which may drop some of their content.
-    pub fn filtered_among(&self, paths: &[&Path]) -> Result<Vec<PathBuf>> {
-        let filtered = self.filters_of(paths)?.into_iter();
-        let lossy = filtered.filter(|(_, driver)| !matches!(driver.as_str(), "lfs" | "git-crypt"));
-        Ok(lossy.map(|(path, _)| path).collect())
-    }
-
-    /// Those of the paths that have a filter, each with the filter's name.
-    pub fn filters_of(&self, paths: &[&Path]) -> Result<Vec<(PathBuf, String)>> {
-        let call = self.call("check-attr -z --stdin filter").input(nul_terminated(paths));
-        let listing = call.run()?;
-        let answers: Vec<_> = fields(&listing).collect();
-        Ok(answers
-            .chunks_exact(3)
-            .filter(|answer| !matches!(answer[2], b"unspecified" | b"unset"))
-            .map(|answer| (text::path_of(answer[0]).to_owned(), text::plain(answer[2])))
-            .collect())
-    }
-
-    /// For each of a commit's files, its length if it is a plain file that no attribute converts.
-    pub fn verbatim_lengths(&self, commit: &Oid, files: &[TreeEntry]) -> Result<Vec<Option<u64>>> {
-        let (_scratch, git) = self.with_scratch_index()?;
-        git.call("read-tree").arg(commit).run()?;
-        let call =
-            git.call("check-attr -z --stdin --cached eol ident filter working-tree-encoding");
-        let attributes = call.input(nul_terminated(files.iter().map(|file| &file.path))).run()?;
-        let values: Vec<_> = fields(&attributes).skip(2).step_by(3).collect();
-        let ids: String = files.iter().flat_map(|file| [file.id.as_str(), "\n"]).collect();
-        let lengths = git.call("cat-file --buffer --batch-check=%(objectsize)").input(ids).run()?;
-        let judge = |((file, values), length): ((&TreeEntry, &[&[u8]]), &[u8])| {
-            let plain = matches!(file.mode, Mode::File | Mode::Executable);
-            let verbatim = match values {
-                [b"unspecified" | b"lf", others @ ..] => {
-                    others.iter().all(|it| matches!(*it, b"unspecified" | b"unset"))
-                }
-                _ => false,
-            };
-            length.to_str().ok()?.parse().ok().filter(|_| plain && verbatim)
-        };
-        Ok(files.iter().zip(values.chunks(4)).zip(lengths.lines()).map(judge).collect())
-    }
-
     /// Writes a commit that keeps alive every blob that the index has and `head` lacks.
     ///
     /// Unlike the index's own tree, it can be made in the middle of a conflict.
@@ -202,7 +160,7 @@ impl Git {
         Ok(paths(&ignored.unwrap_or_default()).into_iter().map(relative).collect())
     }
 
-    fn with_scratch_index(&self) -> Result<(tempfile::TempDir, Self)> {
+    pub(super) fn with_scratch_index(&self) -> Result<(tempfile::TempDir, Self)> {
         let scratch = tempfile::tempdir().trying_to("create a temporary folder")?;
         let git = self.clone().with_config(&DISTRUST).with_config(&["core.sparseCheckout=false"]);
         let index = scratch.path().join("index");

@@ -2,6 +2,7 @@
 
 #[cfg(test)]
 mod agreement_tests;
+mod attributes;
 mod call;
 mod checkouts;
 mod commit;

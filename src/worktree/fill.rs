@@ -3,19 +3,18 @@
 //! A spare is moved into place; else a base is cloned; else git writes them all. Either way git has
 //! the last word: it compares every file with the commit's, and writes those that differ.
 
-use std::ffi::OsString;
-use std::fs::{self, File};
+use std::fs;
 use std::os::unix::fs::MetadataExt;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::readiness::has_reflinks;
 use super::recipe::Recipe;
+use super::restock::activity;
 use super::store::{Label, Store};
-use super::tool::records;
-use super::{Tool, files, jobs};
+use super::{Tool, files};
 use crate::base::patterns::Patterns;
 use crate::base::settings::Cow;
 use crate::base::{Error, IoContext, Result, crash, dirs};
@@ -25,7 +24,6 @@ use crate::git::{Checkout, Config, Oid, Repo};
 pub const BASE_NOTE: &str = "weir-base";
 /// The size of the index of about a thousand files. Git writes fewer in no time.
 const WORTH_A_SPARE: u64 = 80 << 10;
-const SHARED: &str = "shared";
 
 /// How a worktree got its files.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
@@ -46,7 +44,7 @@ pub struct Filled {
     /// None of its files is dated earlier.
     pub born: SystemTime,
     /// Where a spare for the next one would go.
-    restock: Option<Store>,
+    pub restock: Option<Store>,
 }
 
 impl Tool<'_> {
@@ -101,13 +99,6 @@ impl Tool<'_> {
         let wanted = config.get("weir.spare").map_or(large, |_| config.is_true("weir.spare"));
         Ok(Filled { restock: store.filter(|_| wanted), ..filled })
     }
-
-    /// Has a spare prepared for the next worktree, if that is worth it.
-    pub(super) fn restock(&self, head: &Oid, filled: &Filled) -> Result<()> {
-        let Some(store) = &filled.restock else { return Ok(()) };
-        let kind = if filled.shares_blocks { SHARED } else { "plain" };
-        jobs::start(jobs::RESTOCK, &self.repo, &[store.dir.as_ref(), head.as_ref(), kind.as_ref()])
-    }
 }
 
 /// What a store has for one new worktree.
@@ -159,45 +150,4 @@ impl Supply<'_> {
         files::move_over(&spare.index(), &self.place.git_dir.join("index"))?;
         Ok(Some(label))
     }
-}
-
-/// The background job that prepares a spare. It takes the store, the commit and the kind.
-pub fn prepare_spare(repo: &Repo, args: &[OsString]) -> Result<()> {
-    let [store, commit, kind] = args else { return Ok(()) };
-    let (store, shares_blocks) = (Store::at(repo, store.into()), kind == SHARED);
-    let spare = store.spare();
-    // Worktrees that somebody waits for come first.
-    activity(repo)?.lock().trying_to("lock the store")?;
-    let Some(_lock) = spare.try_lock()? else { return Ok(()) };
-    let (git, commit) = (repo.git(), Oid::parse(commit.as_encoded_bytes())?);
-    let recipe = Recipe::read(repo, &git, &git.config()?, &commit)?;
-    if spare.label().is_some_and(|it| it.key == recipe.key && it.shares_blocks == shares_blocks) {
-        return Ok(());
-    }
-    let prepare = || {
-        let mut born = spare.begin()?;
-        if shares_blocks {
-            let Some(label) = store.base(&recipe).clone_unlocked(&spare)? else {
-                return spare.clear();
-            };
-            born = label.born;
-        }
-        spare.git().force_files(&commit)?;
-        // Git distrusts files from the second in which their index was written.
-        std::thread::sleep(Duration::from_secs(1));
-        spare.git().refresh_index()?;
-        spare.set_label(Some(&Label {
-            key: recipe.key.clone(),
-            commit: commit.clone(),
-            shares_blocks,
-            born,
-        }))
-    };
-    prepare().inspect_err(|_| drop(spare.clear()))
-}
-
-/// The file on which each process that is filling a worktree holds a shared lock.
-fn activity(repo: &Repo) -> Result<File> {
-    let path = records(repo).join("filling.lock");
-    File::options().append(true).create(true).open(&path).on("open", &path)
 }

@@ -3,7 +3,7 @@
 use std::ffi::{OsStr, OsString};
 
 use super::kept::{self, Kept};
-use super::{fill, outside};
+use super::{outside, restock};
 use crate::base::{Result, process};
 use crate::git::Repo;
 
@@ -26,7 +26,7 @@ pub fn run_job(name: &str, args: &[OsString]) -> Option<Result<()>> {
     let repo = Repo::at(common_dir);
     Some(match name {
         MAINTAIN => at_leisure(|| maintain(&repo, args)),
-        RESTOCK => at_leisure(|| fill::prepare_spare(&repo, args)),
+        RESTOCK => at_leisure(|| restock::prepare_spare(&repo, args)),
         KEEP_AGAIN => outside::keep_again(&repo, args),
         _ => return None,
     })

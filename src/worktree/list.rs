@@ -6,10 +6,10 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::disk::Usage;
 use super::fill::BASE_NOTE;
 use super::manifest::{Attempt, AttemptStatus};
 use super::tool::is_present;
+use super::usage::Usage;
 use super::{Standing, Tool};
 use crate::base::{Result, parallel, ports, text};
 use crate::git::{Branch, Checkout, Oid};

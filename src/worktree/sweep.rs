@@ -1,4 +1,4 @@
-//! `cleanup` and `gc`: remove many worktrees, and say which were left alone and why.
+//! `cleanup`: removes many worktrees, and says which were left alone and why.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -7,16 +7,13 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::disk::Unused;
-use super::files::relative;
 use super::journal::Claim;
-use super::kept::Kept;
-use super::manifest::{self, Attempt, AttemptStatus};
+use super::manifest::{Attempt, AttemptStatus};
 use super::plan::{Force, Grounds};
 use super::safety::refusal;
 use super::tool::linked_at;
 use super::{Removed, Remover, Tool, files};
-use crate::base::{Error, Result, dirs, text};
+use crate::base::{Error, Result, text};
 
 /// Whether a sweep acts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -80,25 +77,6 @@ pub struct Sweep {
     pub skipped: Vec<Skipped>,
 }
 
-/// What `gc` found, and did.
-#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
-pub struct Collection {
-    /// Whether it acted.
-    pub applied: bool,
-    /// Worktrees under `.loop-worktrees` that the manifest lacks, from the top of the main worktree.
-    pub orphans: Vec<String>,
-    /// The orphans that were removed.
-    pub removed_orphans: Vec<String>,
-    /// Entries of the manifest whose worktree is gone.
-    pub dropped: Vec<Attempt>,
-    /// Orphans and entries that have to stay.
-    pub skipped: Vec<Skipped>,
-    /// Bases and spares that no worktree needs.
-    pub unused_bases: Vec<Unused>,
-    /// Removals that are too old to be undone.
-    pub expired: Vec<String>,
-}
-
 impl Tool<'_> {
     /// Removes the attempts that are over.
     pub fn cleanup(&self, selection: &Selection, mode: Mode) -> Result<Sweep> {
@@ -121,41 +99,8 @@ impl Tool<'_> {
         Ok(sweep)
     }
 
-    /// Compares the manifest with the disk, and looks for what only takes up room.
-    pub fn gc(&self, mode: Mode) -> Result<Collection> {
-        let manifest = self.manifest();
-        let (attempts, folder) = (manifest.attempts()?, manifest.root.join(manifest::FOLDER));
-        let listed: Vec<_> = attempts.iter().map(|attempt| manifest.path_of(attempt)).collect();
-        let mut found = Collection { applied: mode == Mode::Apply, ..Collection::default() };
-        let folder = dirs::resolve(&folder)?;
-        let paths = self.repo.linked().into_iter().map(|place| place.path);
-        for path in paths.filter(|path| path.starts_with(&folder) && !listed.contains(path)) {
-            let name = relative(&manifest.root, &path).to_string_lossy().into_owned();
-            match self.sweep(&path, Force::No, mode, || Ok(manifest.at(&path)?.is_none())) {
-                Ok(None) => continue,
-                Ok(Some(_)) => found.removed_orphans.extend(found.applied.then(|| name.clone())),
-                Err(cause) => found.skipped.push(Skipped::new(&path, None, &cause)),
-            }
-            found.orphans.push(name);
-        }
-        for (attempt, path) in attempts.into_iter().zip(listed).filter(|it| !files::exists(&it.1)) {
-            match self.sweep(&path, Force::No, mode, || Ok(!files::exists(&path))) {
-                Ok(swept) => found.dropped.extend(swept.map(|_| attempt)),
-                Err(cause) => found.skipped.push(Skipped::new(&path, Some(&attempt.id), &cause)),
-            }
-        }
-        found.unused_bases = self.free_stocks(mode)?;
-        for kept in Kept::all(&self.repo)?.into_iter().filter(Kept::has_expired) {
-            found.expired.push(kept.name.clone());
-            if mode == Mode::Apply {
-                kept.maintain()?;
-            }
-        }
-        Ok(found)
-    }
-
     /// Removes a worktree that is not in use, if it is still due once nobody else can change it.
-    fn sweep(
+    pub(super) fn sweep(
         &self,
         path: &Path,
         force: Force,

@@ -2,8 +2,9 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
+use super::excerpt::excerpt;
 use super::execute::{Executed, Execution};
-use super::log::{self, Log};
+use super::log::Log;
 use super::slot::Contents;
 use super::{Keyed, Slot, check_id};
 use crate::base::group::Interrupter;
@@ -193,7 +194,7 @@ impl Job {
         let failure = Failure {
             check: check.name.clone(),
             exit_code,
-            output: log::excerpt(&output),
+            output: excerpt(&output),
             log: path.display().to_string(),
             checked_on: self.target.at.tip.clone(),
         };

@@ -2,6 +2,7 @@
 
 mod away;
 mod environment;
+mod excerpt;
 mod execute;
 mod executor;
 mod hints;

@@ -1,5 +1,6 @@
 //! Moves a target forward: by compare-and-swap, journal first.
 
+mod followers;
 mod local;
 mod obstacles;
 mod remote;

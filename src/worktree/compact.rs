@@ -1,6 +1,5 @@
-//! Measures the disk that worktrees take, and wins some of it back.
+//! `compact`: wins disk back, by letting equal files share their blocks again.
 
-use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -9,48 +8,16 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::fill::BASE_NOTE;
-use super::kept::RETENTION;
 use super::readiness::has_reflinks;
 use super::recipe::Recipe;
 use super::safety::refusal;
-use super::store::{Stock, Store};
-use super::sweep::{Mode, Skipped};
+use super::store::Store;
+use super::sweep::Skipped;
 use super::tool::is_present;
 use super::{Tool, extents};
 use crate::base::settings::Cow;
 use crate::base::{IoContext, Result, text};
 use crate::git::Checkout;
-
-/// The disk that a folder takes.
-#[derive(Clone, Copy, Debug, Default, Serialize, JsonSchema)]
-pub struct Usage {
-    /// The blocks that it alone has. Outside Linux, shared ones count too.
-    pub allocated_bytes: u64,
-    /// The sum of its files' lengths.
-    pub logical_bytes: u64,
-}
-
-impl Usage {
-    /// Measures a folder; with `may_share`, each file is asked what it shares.
-    pub(super) fn of(top: &Path, may_share: bool) -> Self {
-        let (mut usage, mut due) = (Self::default(), vec![top.to_owned()]);
-        while let Some(folder) = due.pop() {
-            for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-                // By name within the open folder, which is much quicker than by path.
-                let Ok(found) = entry.metadata() else { continue };
-                let layout = (may_share && found.is_file())
-                    .then(|| extents::layout(&File::open(entry.path()).ok()?).ok());
-                let shared = layout.flatten().map_or(0, |layout| layout.shared_bytes);
-                usage.allocated_bytes += (found.blocks() * 512).saturating_sub(shared);
-                match found.is_dir() {
-                    true => due.push(entry.path()),
-                    false => usage.logical_bytes += found.len(),
-                }
-            }
-        }
-        usage
-    }
-}
 
 /// What `compact` did.
 #[derive(Clone, Debug, Default, Serialize, JsonSchema)]
@@ -71,17 +38,6 @@ pub struct Compacted {
     pub files: usize,
     /// The bytes that they no longer have to themselves.
     pub freed_bytes: u64,
-}
-
-/// A base or a spare that no worktree needs.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
-pub struct Unused {
-    /// Its folder.
-    #[serde(serialize_with = "text::lossy_path")]
-    pub path: PathBuf,
-    /// The disk that it takes.
-    #[serde(flatten)]
-    pub usage: Usage,
 }
 
 impl Tool<'_> {
@@ -130,37 +86,6 @@ impl Tool<'_> {
             }
         }
         Ok(done)
-    }
-
-    /// Finds, and under [`Mode::Apply`] deletes, the bases and spares that nothing needs.
-    pub(super) fn free_stocks(&self, mode: Mode) -> Result<Vec<Unused>> {
-        let places = self.repo.linked();
-        let note = |place: &Checkout| fs::read_to_string(place.git_dir.join(BASE_NOTE)).ok();
-        let in_use: BTreeSet<_> = places.iter().filter_map(note).collect();
-        let is_needed = |stock: &Stock| match stock.label() {
-            Some(_) if stock.is_spare() => {
-                let age = stock.dir.metadata().and_then(|it| it.modified()).ok();
-                let stale = age.and_then(|it| it.elapsed().ok()) > Some(RETENTION.unsigned_abs());
-                !places.is_empty() && !stale
-            }
-            Some(label) => in_use.contains(&label.key),
-            None => false,
-        };
-        let mut unused = Vec::new();
-        for store in Store::all(&self.repo)? {
-            for stock in store.stocks()? {
-                if let Some(_lock) = stock.try_lock()?.filter(|_| !is_needed(&stock)) {
-                    unused.push(Unused {
-                        usage: Usage::of(&stock.dir, true),
-                        path: stock.dir.clone(),
-                    });
-                    if mode == Mode::Apply {
-                        stock.clear()?;
-                    }
-                }
-            }
-        }
-        Ok(unused)
     }
 }
 
