@@ -3,7 +3,7 @@
 //! A scan judges nothing. It clears the files whose `stat` is exactly what the index has noted, and
 //! leaves all else to git.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -33,11 +33,12 @@ impl Scan {
                 || Self { touched: vec![Path::new(".").join(folder)], ..Self::default() };
             Self::of_folder(top, folder, children).unwrap_or_else(|_| unreadable())
         });
-        found.into_iter().fold(Self::default(), |mut all, one| {
-            all.touched.extend(one.touched);
-            all.strangers.extend(one.strangers);
-            all
-        })
+        let touched: Vec<_> = found.iter().flat_map(|one| one.touched.clone()).collect();
+        // A link may stand in a folder's place, and what was seen through it is not the checkout's.
+        let doubtful: HashSet<_> = touched.iter().map(PathBuf::as_path).collect();
+        let is_inside = |path: &Path| !path.ancestors().any(|above| doubtful.contains(above));
+        let strangers = found.into_iter().flat_map(|one| one.strangers);
+        Self { strangers: strangers.filter(|(path, _)| is_inside(path)).collect(), touched }
     }
 
     /// The `.git` entries below the top, of which git says nothing.

@@ -57,6 +57,13 @@ fn link_aside(kept: &Kept, contents: &Contents) -> Result<()> {
     files::mirror(&place.git_dir, &kept.admin(), &files::link_or_copy)?;
     dirs::delete(&kept.admin().join("index"))?;
     for path in contents.unsaved().chain(&contents.submodules) {
+        // A link may have taken a folder's place, or the other way round. Nothing goes through one.
+        let above: Vec<_> = path.ancestors().skip(1).collect();
+        if !above.iter().all(|folder| files::is_folder(&place.path.join(folder))) {
+            continue;
+        }
+        let mirrored = above.iter().rev().map(|folder| kept.files().join(folder));
+        mirrored.filter(|it| !files::is_folder(it)).try_for_each(|it| dirs::delete(&it))?;
         let copy = kept.files().join(path);
         files::create_parents(&copy)?;
         files::mirror(&place.path.join(path), &copy, &files::link_or_copy)?;

@@ -103,7 +103,7 @@ impl Slot {
     fn update(&self, contents: &Contents) -> Result<()> {
         let Contents { commit, cache, .. } = *contents;
         let (top, source) = (Path::new(""), self.repo.common_dir());
-        if !self.index(top).exists() {
+        if !self.index(top).exists() || self.tree().is_symlink() {
             dirs::delete(&self.tree())?;
         }
         dirs::delete(&self.tree().join(".git"))?;

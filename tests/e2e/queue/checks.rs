@@ -207,3 +207,15 @@ fn a_repository_that_a_check_made_in_a_tracked_folder_does_not_survive() {
         submit(&lab.work(name, "good"), "", 0);
     }
 }
+
+#[test]
+fn a_link_that_a_check_puts_in_a_folders_place_is_not_followed() {
+    let lab = Lab::without_policy();
+    lab.repo.write("vendor/lib/file", "");
+    lab.root.git(&["init", "-q", "home/own/lib"]);
+    lab.check("test ! -L vendor && rm -r vendor && ln -s ~/own vendor");
+    for name in ["first", "second"] {
+        submit(&lab.work(name, "good"), "", 0);
+    }
+    assert!(lab.root.join("home/own/lib/.git").exists());
+}

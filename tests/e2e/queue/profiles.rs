@@ -117,6 +117,19 @@ fn what_appears_while_another_tool_is_at_work_is_kept_aside() {
 }
 
 #[test]
+fn a_link_that_another_tool_puts_in_a_folders_place_is_not_followed() {
+    let lab = Lab::new();
+    lab.repo.commit("data/file", "tracked");
+    lab.root.write("home/own/file", "only copy");
+    let tool = "cd \"$1\"; rm -r data; ln -s ~/own data; git status -s; git status -s; exit 1";
+    lab.script("bin/tool", tool);
+    lab.root
+        .write("home/.config/weir/profiles/worktree/mine.toml", "remove = ['tool', '{worktree}']");
+    submit(&lab.work("fix", "good"), "--profile mine", 6);
+    assert_eq!(lab.root.read("home/own/file"), "only copy");
+}
+
+#[test]
 fn wt_submit_keeps_the_worktree_if_worktrunk_gives_no_answer() {
     let lab = Lab::new();
     lab.script("bin/wt", "exit 3");

@@ -14,6 +14,7 @@ fn looking_creates_nothing() {
     assert_snapshot!(said.map(|args| transcript(&lab, &lab.repo, args)).concat(), @r"
     $ weir status
     not ready: main has no .config/weir.toml, so nothing says what must pass
+    Write one, and commit it to main directly.
     next: weir init
     [exit 0]
     $ weir stats
