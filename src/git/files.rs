@@ -1,11 +1,13 @@
 //! Brings a checkout's index and files to a commit.
 
+use std::fs::File;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use super::call::nul_terminated;
 use super::{Config, Git, Oid};
 use crate::base::patterns::Patterns;
-use crate::base::{Result, dirs, parallel};
+use crate::base::{IoContext, Result, dirs, parallel};
 
 impl Git {
     /// Settings for a checkout of weir's own: whole, exact, and the same under any user's configuration.
@@ -48,11 +50,18 @@ impl Git {
         if !scan.touched.is_empty() || !scan.strangers.iter().all(is_spared) {
             self.clean_except(spared)?;
         }
-        // Unless it is forced, git looks only at the files that it changes.
-        if scan.touched.is_empty() && self.read_tree("-m", commit).is_ok() {
+        if scan.touched.is_empty() && self.switch_files(commit).is_ok() {
             return Ok(());
         }
         self.force_files(commit)
+    }
+
+    /// Brings files that are known to match the index to a commit. Git looks only at those that it changes.
+    fn switch_files(&self, commit: &Oid) -> Result<()> {
+        // Or git would read again every file from the second in which the index was written.
+        let vouch = |index: &PathBuf| File::open(index)?.set_modified(SystemTime::now());
+        self.index_file().iter().try_for_each(vouch).trying_to("date the index")?;
+        self.read_tree("-m", commit)
     }
 
     /// Makes the index and the tracked files equal a commit, writing only those that differ.

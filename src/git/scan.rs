@@ -7,8 +7,6 @@ use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use bstr::ByteSlice;
-
 use super::index_file::{Noted, PlainIndex};
 use crate::base::{parallel, text};
 
@@ -71,19 +69,24 @@ impl Scan {
 /// Every tracked folder, with its children in order of their names.
 fn folders(index: &PlainIndex) -> Vec<(&[u8], Children<'_>)> {
     let mut folders: HashMap<&[u8], Children> = HashMap::from([(&b""[..], Vec::new())]);
-    for (mut path, noted) in index.entries() {
-        let mut noted = Some(noted);
-        loop {
-            let (folder, name) =
-                path.rfind_byte(b'/').map_or((&b""[..], path), |at| (&path[..at], &path[at + 1..]));
-            let children = folders.entry(folder).or_default();
-            children.push((name, noted.take()));
-            if children.len() > 1 || folder.is_empty() {
-                break;
-            }
-            path = folder;
+    let files: Vec<_> = index.entries().map(|(path, noted)| (split(path), noted)).collect();
+    for run in files.chunk_by(|((one, _), _), ((other, _), _)| one == other) {
+        let ((mut folder, _), _) = run[0];
+        let mut children: Children = run.iter().map(|((_, name), it)| (*name, Some(*it))).collect();
+        // A folder that is seen for the first time is a child of the one above.
+        while !folders.contains_key(folder) {
+            let (above, name) = split(folder);
+            folders.insert(folder, std::mem::replace(&mut children, vec![(name, None)]));
+            folder = above;
         }
+        folders.entry(folder).or_default().append(&mut children);
     }
     folders.values_mut().for_each(|children| children.sort_by_key(|(name, _)| *name));
     folders.into_iter().collect()
+}
+
+/// A path's folder and name.
+fn split(path: &[u8]) -> (&[u8], &[u8]) {
+    let slash = path.iter().rposition(|&byte| byte == b'/');
+    slash.map_or((b"", path), |at| (&path[..at], &path[at + 1..]))
 }
