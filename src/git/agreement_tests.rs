@@ -100,13 +100,24 @@ fn a_splice_and_a_diff_are_gits_own() {
         let git = sandbox.checkout.git();
         git.call("fast-import --quiet").input(stream).run().unwrap();
         let objects = Objects::new(git.clone());
+        let gits_diff = |old: &Oid, new: &Oid| {
+            let listing = git.call("diff-tree -r -z --no-renames").args([old, new]).run().unwrap();
+            let mut changes = trees::parse_diff(&listing).unwrap();
+            changes.sort_by(|one, other| one.path.cmp(&other.path));
+            changes
+        };
         let (scribe, mut spliced) = (Scribe::new(&sandbox.repo, sandbox.scratch.path()), 0);
         for case in 0..cases {
             let commits = ["base", "ours", "theirs"]
                 .map(|side| objects.resolve(format!("{side}{case}")).unwrap().unwrap());
             let [base, ours, theirs] =
                 commits.each_ref().map(|id| objects.commit(id).unwrap().tree);
-            if let Some(tree) = objects.splice(&scribe, Some(&base), &ours, &theirs).unwrap() {
+            let splice = objects.splice(&scribe, &base, &ours, &theirs).unwrap();
+            assert_eq!(objects.would_splice(&base, &ours, &theirs).unwrap(), splice.is_some());
+            if let Some(tree) = splice {
+                // Admission takes the one for the other.
+                let brought = objects.diff(&commits[0], &commits[2]).unwrap();
+                assert_eq!(brought, gits_diff(&ours, &tree), "{case}");
                 assert_eq!(
                     git.merge(&commits[1], &commits[2]).unwrap(),
                     Merge::Clean(tree),
@@ -114,10 +125,7 @@ fn a_splice_and_a_diff_are_gits_own() {
                 );
                 spliced += 1;
             }
-            let listing =
-                git.call("diff-tree -r -z --no-renames").args(&commits[1..]).run().unwrap();
-            let mut expected = trees::parse_diff(&listing).unwrap();
-            expected.sort_by(|one, other| one.path.cmp(&other.path));
+            let expected = gits_diff(&ours, &theirs);
             assert_eq!(objects.diff(&commits[1], &commits[2]).unwrap(), expected, "{case}");
         }
         assert!((cases / 4..cases).contains(&spliced), "{spliced} of {cases} were spliced");

@@ -103,6 +103,21 @@ impl Objects {
     pub fn splice(
         &self,
         scribe: &Scribe,
+        base: &Oid,
+        ours: &Oid,
+        theirs: &Oid,
+    ) -> Result<Option<Oid>> {
+        self.splice_level(&|tree| scribe.tree(tree), Some(base), ours, theirs)
+    }
+
+    /// Whether [`Self::splice`] would merge three trees. Nothing is written.
+    pub fn would_splice(&self, base: &Oid, ours: &Oid, theirs: &Oid) -> Result<bool> {
+        Ok(self.splice_level(&|_| Ok(base.clone()), Some(base), ours, theirs)?.is_some())
+    }
+
+    fn splice_level(
+        &self,
+        write: &dyn Fn(&[u8]) -> Result<Oid>,
         base: Option<&Oid>,
         ours: &Oid,
         theirs: &Oid,
@@ -123,7 +138,9 @@ impl Objects {
                 return Ok(None);
             };
             let base = folders[0].as_ref().and_then(Option::as_ref);
-            let Some(folder) = self.splice(scribe, base, ours, theirs)? else { return Ok(None) };
+            let Some(folder) = self.splice_level(write, base, ours, theirs)? else {
+                return Ok(None);
+            };
             merged.push(encode(name, Item { mode: None, id: &folder.to_bytes() }));
         }
         // Between them, the two sides have taken this folder away.
@@ -131,7 +148,7 @@ impl Objects {
             return Ok(None);
         }
         merged.sort();
-        scribe.tree(&bstr::concat(merged.into_iter().map(|(_, entry)| entry))).map(Some)
+        write(&bstr::concat(merged.into_iter().map(|(_, entry)| entry))).map(Some)
     }
 }
 

@@ -205,7 +205,7 @@ impl Addition<'_> {
     }
 
     fn splice(&self, base: &Oid, ours: &Oid, theirs: &Oid) -> Result<Option<Oid>> {
-        self.builder.objects.splice(&self.builder.scribe, Some(base), ours, theirs)
+        self.builder.objects.splice(&self.builder.scribe, base, ours, theirs)
     }
 
     fn conflict(merge: Merge) -> Built {

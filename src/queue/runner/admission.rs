@@ -11,7 +11,7 @@ use crate::base::{Result, text};
 use crate::git::Oid;
 use crate::queue::candidate::{Built, Lineage};
 use crate::queue::checks::Executor;
-use crate::queue::policy::{Found, POLICY_PATH, Policy};
+use crate::queue::policy::{Found, POLICY_PATH, Policy, Strategy};
 use crate::queue::{Code, Reason, State, SubmissionId, Target};
 
 /// Earlier entries with which a newcomer is test-merged. Further conflicts show when candidates are built.
@@ -106,10 +106,8 @@ impl Lane {
         let Some(entry) = self.entries.get(&id).filter(|entry| entry.paths.is_none()) else {
             return Ok(None);
         };
-        let stacked_on = entry.kin.as_ref().and_then(|kin| kin.stacked_on.last());
-        let (from, to) = match stacked_on {
-            // Whether it merges is known once a candidate has what it is stacked on.
-            Some((_, below)) => (below.clone(), entry.submission.offer.head.clone()),
+        let (from, to) = match own_base(shop, target, entry)? {
+            Some(base) => (base.clone(), entry.submission.offer.head.clone()),
             None => match self.add_to_target(shop, target, id)? {
                 Built::Commit(commit) => (target.at.tip.clone(), commit),
                 Built::Conflict(paths) => {
@@ -163,6 +161,24 @@ impl Lane {
         }
         Ok(())
     }
+}
+
+/// The commit above which an entry's head has just what it brings; `None` if only a merge can tell that.
+fn own_base<'a>(shop: &Shop, target: &Target, entry: &'a Entry) -> Result<Option<&'a Oid>> {
+    let Some(kin) = &entry.kin else { return Ok(None) };
+    // Whether it merges is known once a candidate has what it is stacked on.
+    if let Some((_, below)) = kin.stacked_on.last() {
+        return Ok(Some(below));
+    }
+    // A commit on the way can conflict where the whole does not.
+    let by_steps =
+        target.policy.queue.strategy == Strategy::Rebase && kin.lineage.commits.len() > 1;
+    let Some(fork) = kin.fork.as_ref().filter(|_| kin.landed.is_empty() && !by_steps) else {
+        return Ok(None);
+    };
+    let tree = |commit| shop.objects.commit(commit).map(|commit| commit.tree);
+    let (ours, theirs) = (tree(&target.at.tip)?, tree(&entry.submission.offer.head)?);
+    Ok(shop.objects.would_splice(&tree(fork)?, &ours, &theirs)?.then_some(fork))
 }
 
 /// The policy of a commit that changes it, or why that may not land.
