@@ -103,6 +103,20 @@ fn conflicts_and_unrelated_histories_are_rejected_under_each_strategy() {
 }
 
 #[test]
+fn a_conflict_is_told_before_its_turn_even_if_only_a_rebased_step_has_it() {
+    let lab = lab_under("rebase");
+    let (whole, step) = (lab.worktree("whole"), lab.worktree("step"));
+    whole.commit("shared.txt", "one");
+    step.commit("shared.txt", "another");
+    step.sh("git mv shared.txt own.txt; git commit -qm Rename");
+    lab.repo.commit("shared.txt", "the target's");
+    lab.repo.weir("pause").code(0);
+    for tree in [whole, step] {
+        assert_eq!(reason(&submit(&tree, "--timeout 20s", 4)), "conflict");
+    }
+}
+
+#[test]
 fn landings_are_signed_when_commits_are() {
     for strategy in STRATEGIES {
         let lab = lab_under(strategy);
