@@ -64,4 +64,6 @@ fn the_checker_catches_planted_faults() {
     finds(&[Fault::LeftoverWorktree]);
     repo.sh("rm base.txt");
     finds(&[Fault::Damage]);
+    repo.write(".git/weir/runner.log", "error: planted\n");
+    finds(&[Fault::Crash]);
 }

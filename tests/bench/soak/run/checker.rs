@@ -26,6 +26,8 @@ pub enum Fault {
     Unwanted,
     /// The target's checkout does not match it, or `git fsck` objects.
     Damage,
+    /// A runner ended by an error or a panic of its own, which the kills would otherwise hide.
+    Crash,
     LeftoverRef,
     LeftoverWorktree,
     LeftoverProcess,
@@ -44,6 +46,7 @@ pub fn check(soak: &Soak) -> Findings {
         contents(&lab.repo, ledger),
         ignored_files(lab, ledger),
         damage(&lab.repo),
+        all(Fault::Crash, lab.repo.read(".git/weir/runner.log").lines()),
     ]
     .concat()
 }
