@@ -127,11 +127,16 @@ impl Addition<'_> {
             return Ok(Built::Commit(self.work.offer.head.clone()));
         }
         let replayed = self.replay(onto, &commits)?;
-        if is_linear {
+        if is_linear && matches!(replayed, Built::Commit(_)) {
             return Ok(replayed);
         }
-        // A replay skips merge commits, and so would lose what was resolved in them.
         match (&replayed, self.merged_tree(onto)?) {
+            // Its earlier steps conflict with its own outcome, which is there already.
+            (Built::Conflict(_), Merge::Clean(tree)) if self.commit(onto)?.tree == tree => {
+                Ok(Built::Commit(onto.clone()))
+            }
+            _ if is_linear => Ok(replayed),
+            // A replay skips merge commits, and so would lose what was resolved in them.
             (Built::Commit(last), Merge::Clean(tree)) if self.commit(last)?.tree == tree => {
                 Ok(replayed)
             }

@@ -45,10 +45,16 @@ impl Site<'_> {
     /// Finishes, or calls off, a move of the local branch that a crash left open.
     pub fn recover_local(&self, open: &Move) -> Result<Moved> {
         let lock = self.lock()?;
-        if self.objects.resolve(self.branch.to_ref())?.as_ref() != Some(&open.old)
-            || self.objects.resolve(&open.new)?.is_none()
-        {
-            return self.close(open, self.has(self.branch.to_ref(), &open.new)?);
+        let tip = self.objects.resolve(self.branch.to_ref())?;
+        let Some((tip, _)) = tip.zip(self.objects.resolve(&open.new)?) else {
+            return self.close(open, false);
+        };
+        if tip != open.old {
+            if self.repo.git().contains(&tip, &open.new)? {
+                return self.close(open, true);
+            }
+            let swept_up = self.swept_up(open, &tip)?;
+            return self.close(swept_up.as_ref().unwrap_or(open), swept_up.is_some());
         }
         let checkouts = match self.checkouts()? {
             Ok(checkouts) => checkouts,

@@ -4,6 +4,7 @@ mod followers;
 mod local;
 mod obstacles;
 mod remote;
+mod swept;
 mod turn;
 
 use std::path::PathBuf;

@@ -79,6 +79,39 @@ fn a_commit_made_after_a_crash_never_undoes_the_landing() {
 }
 
 #[test]
+fn work_that_a_commit_swept_up_after_a_crash_does_not_conflict_with_itself() {
+    for (strategy, stacked) in STRATEGIES.into_iter().flat_map(|it| [(it, false), (it, true)]) {
+        let lab = lab_under(strategy);
+        let (below, above) = (lab.work("fix", "first"), lab.worktree("above"));
+        if stacked {
+            below.call("enqueue").env("WEIR_CRASH_AT", "enqueue-recorded").run().code(-9);
+        }
+        above.git(&["merge", "-q", "fix"]);
+        let head = above.commit("fix.txt", "second");
+        interrupt(&lab, &above, "land-checked-out");
+        lab.repo.sh("echo mine > base.txt; git -c core.filesRefLockTimeout=60000 commit -qam mine");
+        submit(&above, "", 0);
+        if stacked {
+            submit(&below, "", 0);
+        } else if strategy == "merge" {
+            assert_eq!(lab.repo.git(&["merge-base", "main", &head]), head);
+        }
+        assert_eq!(lab.repo.git(&["show", "main:fix.txt"]), "second", "{strategy}");
+    }
+}
+
+#[test]
+fn work_that_a_commit_swept_up_only_in_part_still_lands_whole() {
+    let lab = lab_under("squash");
+    let tree = lab.work("fix", "good");
+    tree.commit("more.txt", "good");
+    interrupt(&lab, &tree, "land-checked-out");
+    lab.repo.sh("git -c core.filesRefLockTimeout=60000 commit -qm mine fix.txt");
+    submit(&tree, "", 0);
+    assert!(lab.landed("fix.txt") && lab.landed("more.txt"));
+}
+
+#[test]
 fn files_that_were_half_written_are_not_taken_for_local_edits() {
     let lab = Lab::new();
     let tree = lab.work("fix", "good");

@@ -43,7 +43,8 @@ fn three_stale_branches_land_in_one_run_as_the_tree_that_was_checked() {
 fn work_that_turns_out_empty_lands_without_an_empty_commit() {
     for strategy in ["rebase", "squash"] {
         let lab = lab_under(strategy);
-        let tree = lab.work("fix", "good");
+        let tree = lab.work("fix", "a first try");
+        tree.commit("fix.txt", "good");
         lab.repo.write("other.txt", "good");
         let tip = lab.repo.commit("fix.txt", "good");
         let done = submit(&tree, "", 0);
