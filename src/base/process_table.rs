@@ -1,7 +1,7 @@
 //! Looks through the machine's processes.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 use rustix::process::{Pid, Signal, kill_process};
@@ -70,7 +70,15 @@ fn parent_and_words(pid: &str) -> Option<(String, Vec<String>)> {
     Some((words.next().filter(|parent| parent != pid)?, words.collect()))
 }
 
-fn pids() -> impl Iterator<Item = i32> {
+/// Whether a process works in `folder`, and has `word` on its command line.
+pub fn runs_in(pid: i32, folder: &Path, word: &str) -> bool {
+    fs::read_link(format!("/proc/{pid}/cwd")).is_ok_and(|own| own == folder)
+        && fs::read(format!("/proc/{pid}/cmdline"))
+            .is_ok_and(|all| all.split_str("\0").any(|one| one == word.as_bytes()))
+}
+
+/// The id of every process. It needs `/proc`; elsewhere it finds none.
+pub fn pids() -> impl Iterator<Item = i32> {
     fs::read_dir("/proc")
         .into_iter()
         .flatten()

@@ -107,6 +107,13 @@ impl Git {
         self.call("hash-object --").arg(path).oid()
     }
 
+    /// Makes the index say what a commit has at these paths. No file is touched.
+    pub fn reset_index_at(&self, commit: &Oid, paths: &[&Path]) -> Result<()> {
+        let call =
+            self.call("--literal-pathspecs reset -q --pathspec-from-file=- --pathspec-file-nul");
+        call.arg(commit).input(nul_terminated(paths)).shielded().run().map(drop)
+    }
+
     /// Makes the index say what is, or is no longer, at these paths.
     pub fn stage(&self, paths: &[&Path]) -> Result<()> {
         self.call("update-index --add --remove --replace -z --stdin")

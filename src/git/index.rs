@@ -131,6 +131,13 @@ impl Git {
         Ok(call.arg(commit).arg("--").ask()?.is_some())
     }
 
+    /// The paths at which the index differs from a commit.
+    pub fn staged_against(&self, commit: &Oid) -> Result<Vec<PathBuf>> {
+        let call = self.call("diff-index --cached --name-only -z --ignore-submodules=none");
+        let listing = call.arg(commit).arg("--").run()?;
+        Ok(fields(&listing).map(|path| text::path_of(path).to_owned()).collect())
+    }
+
     /// The ignored files, and the folders that a pattern ignores whole. Submodules are not entered.
     pub fn ignored_paths(&self) -> Result<Vec<PathBuf>> {
         let git = self.clone().with_config(&DISTRUST).with_config(&["core.untrackedCache=false"]);

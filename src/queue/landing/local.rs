@@ -3,7 +3,7 @@
 //! The order is journal, lock on the ref, files and index, ref. Were the ref first, a commit made in
 //! the checkout after a crash would undo the landing. The commits are on the disk before the ref moves.
 
-use super::{Moved, Site, obstacles};
+use super::{Moved, Site, obstacles, racers};
 use crate::base::lock::Lock;
 use crate::base::{Error, Result, crash, parallel, text};
 use crate::git::{Change, Checkout, PreparedUpdate, RefEdit};
@@ -94,6 +94,8 @@ impl Site<'_> {
                     .fast_forward_files(old, new)
                     .map_err(|cause| Refusal::Files(checkout, cause))?;
                 touched = touched.max(done + 1);
+                racers::outlast(checkout, new, changes)
+                    .map_err(|cause| Refusal::Files(checkout, cause))?;
             }
             crash::point("land-checked-out");
             Ok(update)

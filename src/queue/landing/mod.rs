@@ -3,6 +3,7 @@
 mod followers;
 mod local;
 mod obstacles;
+mod racers;
 mod remote;
 mod swept;
 mod turn;

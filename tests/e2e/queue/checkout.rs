@@ -178,3 +178,23 @@ fn a_hook_that_refuses_one_submission_holds_only_that_one() {
     secret.call("submit").spawn().until("no secrets");
     assert!(!lab.landed("secret.txt"));
 }
+
+#[test]
+fn a_commit_that_read_the_index_before_the_landing_does_not_undo_it_when_tried_again() {
+    let lab = Lab::new();
+    let (tree, gate) = (lab.work("fix", "good"), lab.gate("monitor"));
+    tree.sh("echo new > base.txt; ln -s fix.txt link; git add -A; git commit -qm More");
+    lab.repo.sh("echo mine > mine.txt; git add mine.txt");
+    // Git asks a monitor between its reading of the index and its lock; the landing's write lets it go on.
+    let monitor = lab.script("monitor.sh", &format!("{}; exit 1", gate.script()));
+    let setting = format!("core.fsmonitor={}", monitor.display());
+    let commit = lab.repo.cmd("git").args(["-c", &setting, "commit", "-qm", "Mine"]).spawn();
+    gate.reached();
+    let open = r"test ! -e mine.txt || printf '\n\n\n\n' > ../monitor.tickets";
+    lab.script("repo/.git/hooks/post-index-change", open);
+    submit(&tree, "", 0);
+    assert_ne!(commit.finish().code, 0);
+    lab.repo.git(&["commit", "-qm", "Mine"]);
+    assert_eq!(lab.repo.git(&["diff", "--name-only", "main~", "main"]), "mine.txt");
+    assert_eq!(lab.repo.git(&["status", "--porcelain"]), "");
+}
